@@ -113,7 +113,7 @@ TEST(without_privilege_bare_events_are_narrowed)
 	ASSERT_NE(NULL, monitor)
 		TH_LOG("%s", error.message);
 	for (unsigned int i = 0; i < ARRAY_SIZE(names); i++)
-		EXPECT_STREQ(names[i], pmuctl_event_name(monitor, i));
+		EXPECT_STREQ(names[i], pmuctl_monitor_event_name(monitor, i));
 	counted_spin(pmuctl_fd(monitor), 5000);
 	EXPECT_LOOP(counts_of(monitor), 5000);
 
@@ -129,8 +129,8 @@ TEST(with_privilege_they_are_not)
 
 	NEED(NEED_PMU | NEED_ROOT);
 	monitor = open_monitor("instructions", 0);
-	EXPECT_STREQ("instructions", pmuctl_event_name(monitor, 0));
-	EXPECT_EQ(0, pmuctl_event_at(monitor, 0)->flags);
+	EXPECT_STREQ("instructions", pmuctl_monitor_event_name(monitor, 0));
+	EXPECT_EQ(0, pmuctl_monitor_event(monitor, 0)->flags);
 }
 
 TEST(on_a_hybrid_cpu_raw_events_are_tied_and_say_so)
@@ -144,7 +144,7 @@ TEST(on_a_hybrid_cpu_raw_events_are_tied_and_say_so)
 	NEED(NEED_PMU | NEED_HYBRID);
 	monitor = open_monitor("r00c4:u,cpu/event=0xc0/u,cpu_atom/event=0xc4/u,branches:u", 0);
 	for (unsigned int i = 0; i < ARRAY_SIZE(names); i++)
-		EXPECT_STREQ(names[i], pmuctl_event_name(monitor, i));
+		EXPECT_STREQ(names[i], pmuctl_monitor_event_name(monitor, i));
 	for (int i = 0; i < nr_test_cpus(); i++) {
 		pin_to_cpu(test_cpu(i));
 		counted_spin(pmuctl_fd(monitor), 100000);
@@ -163,7 +163,7 @@ TEST(on_a_hybrid_cpu_a_restricted_event_gets_a_counter_that_counts_it)
 	pin_to_cpu(test_cpu(0));
 	monitor = open_monitor("{" TWICE(TWICE("branches")) ",L1-dcache-loads}:u", 0);
 	counted_spin(pmuctl_fd(monitor), 100000);
-	EXPECT_STREQ("cpu_core/L1-dcache-loads/", pmuctl_event_name(monitor, 4));
+	EXPECT_STREQ("cpu_core/L1-dcache-loads/", pmuctl_monitor_event_name(monitor, 4));
 	EXPECT_EQ(PMUCTL_COUNT_EXACT, counts_of(monitor)[4].status);
 	EXPECT_GT(counts_of(monitor)[4].value, 0);
 }
@@ -178,7 +178,7 @@ static int open_by_name(const struct pmuctl_name *name, void *opened)
 	monitor = try_open(name->name, 0, this_thread, &error);
 	if (!monitor && error.reason != PMUCTL_REASON_ERRATUM)
 		fatal("%s", error.message);
-	if (monitor && pmuctl_event_at(monitor, 0)->config != name->event->config)
+	if (monitor && pmuctl_monitor_event(monitor, 0)->config != name->event->config)
 		fatal("%s is listed with another code than it gets", name->name);
 	pmuctl_close(monitor);
 	++*(int *)opened;

@@ -53,7 +53,7 @@ int main(int argc, char **argv)
 		errx(1, "%s", error.message);
 	pmuctl_events_free(events);
 
-	nr_events = pmuctl_event_count(monitor);
+	nr_events = pmuctl_monitor_nr_events(monitor);
 	counts = calloc(nr_events, sizeof(*counts));
 	if (!counts || pmuctl_start(monitor))
 		err(1, "cannot start");
@@ -62,7 +62,7 @@ int main(int argc, char **argv)
 		err(1, "cannot read");
 
 	for (unsigned int i = 0; i < nr_events; i++)
-		print_count(pmuctl_event_name(monitor, i), &counts[i]);
+		print_count(pmuctl_monitor_event_name(monitor, i), &counts[i]);
 	free(counts);
 	pmuctl_close(monitor);
 	return 0;

@@ -148,7 +148,7 @@ static int copy_config(struct pmuctl_config *to, const struct pmuctl_config *fro
 static int refuse(const struct pmuctl_monitor *monitor, int code, uint32_t reason, int index,
 		  struct pmuctl_error *error)
 {
-	pmuctl__fail_reason(error, code, reason, pmuctl_event_name(monitor, index),
+	pmuctl__fail_reason(error, code, reason, pmuctl_monitor_event_name(monitor, index),
 			    pmuctl_monitor_info(monitor));
 	if (error)
 		error->event = index;
@@ -265,17 +265,18 @@ const struct pmuctl_config *pmuctl_monitor_config(const struct pmuctl_monitor *m
 	return &monitor->config;
 }
 
-unsigned int pmuctl_event_count(const struct pmuctl_monitor *monitor)
+unsigned int pmuctl_monitor_nr_events(const struct pmuctl_monitor *monitor)
 {
 	return monitor->events.count;
 }
 
-const char *pmuctl_event_name(const struct pmuctl_monitor *monitor, unsigned int index)
+const char *pmuctl_monitor_event_name(const struct pmuctl_monitor *monitor, unsigned int index)
 {
 	return pmuctl_events_name(&monitor->events, index);
 }
 
-const struct pmuctl_event *pmuctl_event_at(const struct pmuctl_monitor *monitor, unsigned int index)
+const struct pmuctl_event *pmuctl_monitor_event(const struct pmuctl_monitor *monitor,
+						unsigned int index)
 {
 	return index < monitor->events.count ? &monitor->events.all[index].event : NULL;
 }

@@ -156,8 +156,8 @@ struct pmuctl_monitor;
  *
  * Without CAP_PERFMON, hardware events and sampled clocks that name no mode are
  * narrowed to user mode. On a hybrid CPU, a raw or model-specific event that
- * names no core type is tied to the performance cores. pmuctl_event_name() then
- * says so, as "cycles:u" or "cpu_core/r00c4/". The descriptor is close-on-exec.
+ * names no core type is tied to the performance cores. The event's name in the
+ * monitor then says so, as "cycles:u" or "cpu_core/r00c4/".
  */
 struct pmuctl_monitor *pmuctl_open(const struct pmuctl_events *events,
 				   const struct pmuctl_config *config, struct pmuctl_error *error);
@@ -173,16 +173,16 @@ int pmuctl_fd(const struct pmuctl_monitor *monitor);
 /* What was configured, and the PMU's description. They live as long as the monitor. */
 const struct pmuctl_config *pmuctl_monitor_config(const struct pmuctl_monitor *monitor);
 const struct pmuctl_info *pmuctl_monitor_info(const struct pmuctl_monitor *monitor);
-unsigned int pmuctl_event_count(const struct pmuctl_monitor *monitor);
-const char *pmuctl_event_name(const struct pmuctl_monitor *monitor, unsigned int index);
-const struct pmuctl_event *pmuctl_event_at(const struct pmuctl_monitor *monitor,
-					   unsigned int index);
+unsigned int pmuctl_monitor_nr_events(const struct pmuctl_monitor *monitor);
+const char *pmuctl_monitor_event_name(const struct pmuctl_monitor *monitor, unsigned int index);
+const struct pmuctl_event *pmuctl_monitor_event(const struct pmuctl_monitor *monitor,
+						unsigned int index);
 
 /**
  * pmuctl_read_counts() - Read every event's total, with one system call.
  * @monitor: started or stopped
  * @counts: receives them in the order of the events; check each status
- * @nr_counts: at least pmuctl_event_count()
+ * @nr_counts: at least pmuctl_monitor_nr_events()
  * @count_size: sizeof(struct pmuctl_count)
  */
 int pmuctl_read_counts(struct pmuctl_monitor *monitor, struct pmuctl_count *counts,

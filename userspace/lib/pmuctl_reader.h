@@ -55,7 +55,7 @@ int pmuctl_reader_read_slow(const struct pmuctl_reader *reader, uint64_t *raw);
 /**
  * pmuctl_reader_read() - Read every event's raw count.
  * @reader: the reader
- * @raw: receives pmuctl_event_count() values, which never fall but by a reset
+ * @raw: receives pmuctl_monitor_nr_events() values, which never fall but by a reset
  *
  * The CPU may run the reads early or late, by up to a few hundred instructions.
  *

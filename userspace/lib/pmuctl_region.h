@@ -43,7 +43,7 @@ struct pmuctl_regions;
 struct pmuctl_regions *pmuctl_regions_open(const char *events, struct pmuctl_error *error);
 void pmuctl_regions_close(struct pmuctl_regions *regions);
 
-/** pmuctl_regions_monitor() - For pmuctl_event_count() and pmuctl_event_name(). */
+/** pmuctl_regions_monitor() - For pmuctl_monitor_nr_events() and pmuctl_monitor_event_name(). */
 const struct pmuctl_monitor *pmuctl_regions_monitor(const struct pmuctl_regions *regions);
 
 /** pmuctl_regions_use_rdpmc() - 1 if this thread's switches make no system call, else 0. */

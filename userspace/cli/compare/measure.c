@@ -73,13 +73,13 @@ static void add_events(struct pmuctl_events *events, const char *text)
 /* Before any run, so that they stand in the user's order and not in that of the passes. */
 static void make_series(struct result *result, const struct passes *plan)
 {
-	for (uint32_t i = 0; i < pmuctl_event_count(plan->whole); i++) {
-		const struct pmuctl_event *event = pmuctl_event_at(plan->whole, i);
+	for (uint32_t i = 0; i < pmuctl_monitor_nr_events(plan->whole); i++) {
+		const struct pmuctl_event *event = pmuctl_monitor_event(plan->whole, i);
 		bool supported = plan->blank[i].status != PMUCTL_COUNT_UNSUPPORTED;
 		bool is_clock = supported && event->type == PMUCTL_TYPE_SOFTWARE &&
 				event->config <= PMUCTL_TASK_CLOCK;
-		struct series *series = result_series(result, pmuctl_event_name(plan->whole, i),
-						      is_clock ? "msec" : "");
+		const char *name = pmuctl_monitor_event_name(plan->whole, i);
+		struct series *series = result_series(result, name, is_clock ? "msec" : "");
 
 		if (!supported)
 			series_lose(series, "not supported");
@@ -91,11 +91,11 @@ static void explain_unsupported(const struct passes *plan)
 	uint32_t last = PMUCTL_REASON_NONE;
 	char why[512];
 
-	for (uint32_t i = 0; i < pmuctl_event_count(plan->whole); i++) {
+	for (uint32_t i = 0; i < pmuctl_monitor_nr_events(plan->whole); i++) {
 		if (plan->blank[i].status != PMUCTL_COUNT_UNSUPPORTED || plan->blank[i].reason == last)
 			continue;
 		last = plan->blank[i].reason;
-		cli_warning("%s: %s", pmuctl_event_name(plan->whole, i),
+		cli_warning("%s: %s", pmuctl_monitor_event_name(plan->whole, i),
 			    pmuctl_explain(last, why, sizeof(why)));
 	}
 }
@@ -178,10 +178,10 @@ static struct series *series_at(const struct session *session, struct result *re
 {
 	const struct pmuctl_monitor *whole = session->plan.whole;
 	uint32_t index = pass->indexes[event];
-	struct series *series = result_series(result, pmuctl_event_name(whole, index), "");
+	struct series *series = result_series(result, pmuctl_monitor_event_name(whole, index), "");
 
 	for (uint32_t i = 0; i < index; i++) {
-		if (result_series(result, pmuctl_event_name(whole, i), "") == series)
+		if (result_series(result, pmuctl_monitor_event_name(whole, i), "") == series)
 			return NULL;
 	}
 	return series;
@@ -204,7 +204,7 @@ static int take_regions(struct session *session, struct result *result, const st
 		if (row->calls && pass == session->plan.passes)
 			series_add(result_series(result, name, ""),
 				   (struct observation){ .value = row->calls, .repeats = 1 });
-		for (uint32_t j = 0; row->calls && j < pmuctl_event_count(monitor); j++) {
+		for (uint32_t j = 0; row->calls && j < pmuctl_monitor_nr_events(monitor); j++) {
 			const struct series *total = series_at(session, result, pass, j);
 
 			if (!total)
@@ -223,7 +223,7 @@ static int take_regions(struct session *session, struct result *result, const st
 static int take_counts(struct session *session, struct result *result, const struct pass *pass,
 		       struct pmuctl_monitor *monitor)
 {
-	uint32_t count = pmuctl_event_count(monitor);
+	uint32_t count = pmuctl_monitor_nr_events(monitor);
 	struct pmuctl_count *counts = xcalloc(count, sizeof(*counts));
 	int error = pmuctl_stop(monitor) ?: pmuctl_read_counts(monitor, counts, count,
 								sizeof(*counts));

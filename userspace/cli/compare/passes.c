@@ -28,18 +28,18 @@ static bool is_supported(const struct passes *plan, uint32_t index)
 
 static bool takes_counter(const struct passes *plan, uint32_t index)
 {
-	return pmuctl_event_at(plan->whole, index)->type != PMUCTL_TYPE_SOFTWARE;
+	return pmuctl_monitor_event(plan->whole, index)->type != PMUCTL_TYPE_SOFTWARE;
 }
 
 /* The events whose place is @number: those on counters as one group, then the rest. */
 static struct pass make_pass(const struct passes *plan, const uint32_t *places, uint32_t number)
 {
-	uint32_t count = pmuctl_event_count(plan->whole);
+	uint32_t count = pmuctl_monitor_nr_events(plan->whole);
 	struct pass pass = { .indexes = xcalloc(count, sizeof(*pass.indexes)) };
 
 	for (int grouped = 1; grouped >= 0; grouped--) {
 		for (uint32_t i = 0; i < count; i++) {
-			struct pmuctl_event event = *pmuctl_event_at(plan->whole, i);
+			struct pmuctl_event event = *pmuctl_monitor_event(plan->whole, i);
 
 			if (places[i] != number || takes_counter(plan, i) != grouped ||
 			    !is_supported(plan, i))
@@ -97,7 +97,7 @@ static int place(struct passes *plan, uint32_t *places, uint32_t first, uint32_t
 
 static int deal(struct passes *plan)
 {
-	uint32_t count = pmuctl_event_count(plan->whole);
+	uint32_t count = pmuctl_monitor_nr_events(plan->whole);
 	uint32_t *places = xcalloc(count, sizeof(*places));
 	int error;
 
@@ -108,7 +108,8 @@ static int deal(struct passes *plan)
 	for (uint32_t i = 0; i < count; i++)
 		places[i] = UNPLACED;
 	for (uint32_t first = 0, end = 1; first < count && !error; first = end++) {
-		while (end < count && pmuctl_event_at(plan->whole, end)->flags & PMUCTL_EVENT_GROUPED)
+		while (end < count &&
+		       pmuctl_monitor_event(plan->whole, end)->flags & PMUCTL_EVENT_GROUPED)
 			end++;
 		error = place(plan, places, first, end);
 	}

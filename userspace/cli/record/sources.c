@@ -153,7 +153,7 @@ int sources_open(struct sources *sources, struct record_settings *settings, cons
 			return refuse(&error);
 	}
 	sources->follows_mappings = config.flags & PMUCTL_CONFIG_MAPPINGS;
-	for (unsigned int i = 0; (event = pmuctl_event_at(sources->monitors[0], i)); i++)
+	for (unsigned int i = 0; (event = pmuctl_monitor_event(sources->monitors[0], i)); i++)
 		sources->samples_kernel |= !(event->flags & PMUCTL_EVENT_EXCLUDE_KERNEL);
 	return 0;
 }
@@ -207,11 +207,11 @@ struct writer_event *sources_describe(const struct sources *sources, size_t *cou
 	const struct pmuctl_monitor *monitor = sources->monitors[0];
 	struct writer_event *events;
 
-	*count = pmuctl_event_count(monitor);
+	*count = pmuctl_monitor_nr_events(monitor);
 	events = xcalloc(*count, sizeof(*events));
 	for (size_t i = 0; i < *count; i++) {
-		events[i].name = pmuctl_event_name(monitor, i);
-		events[i].attr = make_attr(pmuctl_event_at(monitor, i),
+		events[i].name = pmuctl_monitor_event_name(monitor, i);
+		events[i].attr = make_attr(pmuctl_monitor_event(monitor, i),
 					   pmuctl_monitor_config(monitor));
 	}
 	return events;
@@ -232,7 +232,7 @@ static void check_count(const char *name, const struct pmuctl_count *count)
 
 void sources_check_counts(const struct sources *sources)
 {
-	unsigned int events = pmuctl_event_count(sources->monitors[0]);
+	unsigned int events = pmuctl_monitor_nr_events(sources->monitors[0]);
 	struct pmuctl_count *counts = xcalloc(events, sizeof(*counts));
 
 	for (uint32_t i = 0; i < sources->count; i++) {
@@ -243,7 +243,7 @@ void sources_check_counts(const struct sources *sources)
 			cli_warning("cannot check that every event was counted: %s",
 				    strerror(-error));
 		for (unsigned int event = 0; event < events && !error; event++)
-			check_count(pmuctl_event_name(monitor, event), &counts[event]);
+			check_count(pmuctl_monitor_event_name(monitor, event), &counts[event]);
 	}
 	free(counts);
 }

@@ -107,8 +107,8 @@ void columns_adopt(struct columns *columns, const struct pmuctl_monitor *monitor
 		if (column->source != COLUMN_EVENT)
 			continue;
 		free(column->name);
-		column->name = xstrdup(pmuctl_event_name(monitor, column->index));
-		column->event = *pmuctl_event_at(monitor, column->index);
+		column->name = xstrdup(pmuctl_monitor_event_name(monitor, column->index));
+		column->event = *pmuctl_monitor_event(monitor, column->index);
 	}
 }
 

@@ -98,7 +98,7 @@ static void add_counts(struct row *row, const struct columns *columns,
 
 static int read_totals(struct source *source, const struct columns *columns, struct sheet *sheet)
 {
-	uint32_t nr_events = pmuctl_event_count(source->monitor);
+	uint32_t nr_events = pmuctl_monitor_nr_events(source->monitor);
 	struct pmuctl_count *totals = xcalloc(nr_events, sizeof(*totals));
 	int error = pmuctl_read_counts(source->monitor, totals, nr_events, sizeof(*totals));
 

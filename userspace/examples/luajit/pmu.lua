@@ -15,8 +15,8 @@ struct pmuctl_count {
 struct pmuctl_name { const char *name, *alias, *description; const void *event; uint32_t kind; };
 
 int pmuctl_names_walk(const char *, int (*)(const struct pmuctl_name *, void *), void *);
-unsigned int pmuctl_event_count(const struct pmuctl_monitor *);
-const char *pmuctl_event_name(const struct pmuctl_monitor *, unsigned int);
+unsigned int pmuctl_monitor_nr_events(const struct pmuctl_monitor *);
+const char *pmuctl_monitor_event_name(const struct pmuctl_monitor *, unsigned int);
 struct pmuctl_regions *pmuctl_regions_open(const char *, struct pmuctl_error *);
 void pmuctl_regions_close(struct pmuctl_regions *);
 const struct pmuctl_monitor *pmuctl_regions_monitor(const struct pmuctl_regions *);
@@ -91,12 +91,12 @@ end
 -- getmetatable(result).estimated[name] is true for one that took turns.
 function pmu.to_table(set)
 	local monitor = C.pmuctl_regions_monitor(regions)
-	local nr_events = C.pmuctl_event_count(monitor)
+	local nr_events = C.pmuctl_monitor_nr_events(monitor)
 	local counts = ffi.new("struct pmuctl_count[?]", nr_events)
 	local result, estimated = {}, {}
 	assert(C.pmuctl_region_read(set, counts, nr_events, ffi.sizeof(counts[0])) == 0)
 	for i = 0, nr_events - 1 do
-		local name = ffi.string(C.pmuctl_event_name(monitor, i)):gsub(":u$", "")
+		local name = ffi.string(C.pmuctl_monitor_event_name(monitor, i)):gsub(":u$", "")
 		if counts[i].status == EXACT or counts[i].status == ESTIMATED then
 			result[name] = tonumber(counts[i].value)
 			estimated[name] = counts[i].status == ESTIMATED
