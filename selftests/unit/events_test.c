@@ -88,6 +88,20 @@ TEST(names_aliases_and_modes)
 	EXPECT_ONE("r0x1000001C2", RAW, 0x1000001c2);
 }
 
+TEST(usual_names)
+{
+	EXPECT_STREQ("cycles", pmuctl_names_usual(GENERIC, PMUCTL_CYCLES));
+	EXPECT_STREQ("branches", pmuctl_names_usual(GENERIC, PMUCTL_BRANCHES));
+	EXPECT_STREQ("stalled-cycles-backend", pmuctl_names_usual(GENERIC, PMUCTL_STALLED_BACKEND));
+	for (uint64_t config = 0; config <= PMUCTL_REF_CYCLES; config++)
+		EXPECT_ONE(pmuctl_names_usual(GENERIC, config), GENERIC, config);
+	EXPECT_STREQ("context-switches", pmuctl_names_usual(SOFT, PMUCTL_CONTEXT_SWITCHES));
+	for (uint64_t config = 0; config <= PMUCTL_MAJOR_FAULTS; config++)
+		EXPECT_ONE(pmuctl_names_usual(SOFT, config), SOFT, config);
+	EXPECT_EQ(NULL, pmuctl_names_usual(GENERIC, 1ULL << 32));
+	EXPECT_EQ(NULL, pmuctl_names_usual(RAW, 0));
+}
+
 TEST(groups)
 {
 	EXPECT_LIST("cs,{cycles,instructions}:u,{ r1 , r2:k }:uD,r3",

@@ -56,6 +56,18 @@ bool pmuctl__builtin_find(const char *name, struct named_event *found)
 	return false;
 }
 
+const char *pmuctl_names_usual(uint32_t type, uint64_t config)
+{
+	/* perf lists these two under their long names, and prints the short ones. */
+	bool by_alias = type == PMUCTL_TYPE_GENERIC &&
+			(config == PMUCTL_CYCLES || config == PMUCTL_BRANCHES);
+
+	for (const struct builtin *b = builtins; b < builtins + LENGTH_OF(builtins); b++)
+		if (b->type == type && b->config == config)
+			return by_alias ? b->alias : b->name;
+	return NULL;
+}
+
 int pmuctl__builtin_walk(name_visitor visit, void *context)
 {
 	int result = 0;

@@ -141,6 +141,15 @@ int pmuctl_names_walk(const char *pattern,
 /** pmuctl_names_missing() - Why this CPU's own events have no names, or NULL if they do. */
 const char *pmuctl_names_missing(void);
 
+/**
+ * pmuctl_names_usual() - The name that perf stat prints for a generic or software event.
+ * @type: an enum pmuctl_event_type
+ * @config: as in struct pmuctl_event
+ *
+ * Return: such as "cycles" or "page-faults"; NULL for a raw or unknown event.
+ */
+const char *pmuctl_names_usual(uint32_t type, uint64_t config);
+
 /*
  * Monitors
  * ========
