@@ -58,8 +58,8 @@ FIXTURE_SETUP(live)
 	ASSERT_EQ(0, close(mkstemp(self->path)));
 	self->mapping = (struct live_mapping){
 		.path = self->path, .id = inode_of(self->path), .pid = getpid(),
-		.mapped_at = LONG_AGO * SECOND,
 	};
+	self->mapping.id.modified = LONG_AGO * SECOND;
 }
 
 FIXTURE_TEARDOWN(live)
@@ -77,7 +77,7 @@ TEST_F(live, overwritten_file_is_a_new_binary)
 	EXPECT_NE(NULL, first->cfi);
 	after = install(self->path, "renamed", LONG_AGO + 2);
 	EXPECT_EQ(first, binaries_open_mapped(&self->binaries, &self->mapping));
-	self->mapping.mapped_at += 2 * SECOND;
+	self->mapping.id.modified += 2 * SECOND;
 	second = binaries_open_mapped(&self->binaries, &self->mapping);
 	EXPECT_TRUE(build_id_equal(&after, &second->id.build_id));
 	EXPECT_TRUE(build_id_equal(&before, &first->id.build_id));
@@ -89,7 +89,7 @@ TEST_F(live, file_overwritten_before_we_look_is_refused)
 
 	install(self->path, "pie", LONG_AGO + 2);
 	missed = binaries_open_mapped(&self->binaries, &self->mapping);
-	self->mapping.mapped_at += 2 * SECOND;
+	self->mapping.id.modified += 2 * SECOND;
 	EXPECT_EQ(BINARY_OPEN, binaries_open_mapped(&self->binaries, &self->mapping)->state);
 	EXPECT_EQ(BINARY_CHANGED, missed->state);
 	EXPECT_EQ(0, missed->id.build_id.size);
@@ -108,7 +108,6 @@ TEST_F(live, program_is_found_through_its_process)
 	struct binary *binary;
 
 	self->mapping.id = inode_of("/proc/self/exe");
-	self->mapping.mapped_at = 0;
 	binary = binaries_open_mapped(&self->binaries, &self->mapping);
 	EXPECT_EQ(BINARY_OPEN, binary->state);
 	EXPECT_FALSE(build_id_equal(&other, &binary->id.build_id));

@@ -218,8 +218,10 @@ struct binary *binaries_open_mapped(struct binaries *binaries, const struct live
 	/* 32-bit processes have a vdso of their own under the same name. */
 	if (kind == BINARY_VDSO)
 		id = (struct file_id){ .minor = mapping->start <= UINT32_MAX };
-	else if (kind == BINARY_FILE)
-		id.modified = mapping->mapped_at ? mapping->mapped_at : modified_now(mapping);
+	else if (kind == BINARY_ANONYMOUS)
+		id.modified = 0;
+	else if (!id.modified)
+		id.modified = modified_now(mapping);
 	binary = binaries_get(binaries, mapping->path, &id, false);
 	if (kind == BINARY_ANONYMOUS || binary->state == BINARY_OPEN)
 		return binary;

@@ -62,10 +62,9 @@ struct binaries {
 /* A mapping in a process that may still be running. */
 struct live_mapping {
 	const char *path;
-	struct file_id id;		/* the device and inode that the kernel reported */
+	struct file_id id;		/* as the kernel reported it; with no time, as it is now */
 	uint32_t pid;
 	uint64_t start, end;
-	int64_t mapped_at;		/* the file's st_mtim then, in nanoseconds; 0: as it is now */
 };
 
 /* Where to look for the files of a stored profile. Every field may be 0. */

@@ -31,10 +31,10 @@
 #define PERFDATA_CHAIN_MASK	(3U << PERFDATA_CHAIN_SHIFT)
 
 enum chain_end {
-	CHAIN_COMPLETE,		/* it reaches the outermost frame, or there is no chain */
-	CHAIN_CUT,		/* the stack was deeper than the limit */
-	CHAIN_BROKEN,		/* the walk met something that is not a frame */
-	CHAIN_UNKNOWN,		/* the file does not say */
+	CHAIN_COMPLETE = 0,	/* it reaches the outermost frame, or there is no chain */
+	CHAIN_CUT = 1,		/* the stack was deeper than the limit */
+	CHAIN_BROKEN = 2,	/* the walk met something that is not a frame */
+	CHAIN_UNKNOWN = 3,	/* the file does not say */
 };
 
 struct perfdata_section {
@@ -65,8 +65,6 @@ enum perfdata_feature {
 	PERFDATA_FEATURE_VERSION = 5,		/* string */
 	PERFDATA_FEATURE_ARCH = 6,		/* string */
 	PERFDATA_FEATURE_NRCPUS = 7,		/* uint32_t available, online */
-	PERFDATA_FEATURE_CPUDESC = 8,		/* string */
-	PERFDATA_FEATURE_CPUID = 9,		/* string */
 	PERFDATA_FEATURE_CMDLINE = 11,		/* uint32_t count, strings */
 	/* uint32_t count, attr size; then each: attr, uint32_t ids, name, the uint64_t ids */
 	PERFDATA_FEATURE_EVENT_DESC = 12,

@@ -43,12 +43,11 @@ void recorder_map(struct recorder *recorder, const struct writer_origin *origin,
 			.minor = mapping->minor,
 			.inode = mapping->inode,
 			.generation = mapping->generation,
+			.modified = (int64_t)mapping->file_mtime,
 		},
 		.pid = origin->pid,
 		.start = mapping->start,
 		.end = mapping->start + mapping->length,
-		/* The file is the one that was mapped if it has not been written since then. */
-		.mapped_at = (int64_t)mapping->file_mtime,
 	};
 	const struct perfdata_mmap2 head = {
 		.start = mapping->start,

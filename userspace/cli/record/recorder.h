@@ -77,7 +77,7 @@ void recorder_map(struct recorder *recorder, const struct writer_origin *origin,
 /* Record the threads and mappings that the target already has. */
 void procfs_record_target(struct recorder *recorder, pid_t child);
 
-/* Record a thread's name, or "" if it is gone. */
+/* Record a thread's name, or ":TID" if it is gone. */
 void procfs_record_name(struct recorder *recorder, const struct writer_origin *origin);
 
 /* Record those mappings of a process that are news. Returns whether there were any. */
