@@ -17,7 +17,8 @@ $(call layout,noid-renamed,-fPIE -pie $(without-id) -DHOT=cold)
 # Only the test that runs the fuzzer builds it, so that nothing else needs clang.
 # As a PIE it could be loaded where the sanitizer of clang 14 wants its heap.
 fuzzed := $(addprefix userspace/profile/,$(addsuffix .c,binary calltree elffile elfsyms \
-	flamegraph intmap kallsyms kernelsyms names reader records stacks symtab tables tasks text))
+	flamegraph intmap kallsyms kernelsyms livekernel names reader records stacks symtab \
+	tables tasks text))
 $(O)/selftests/profile/reader_fuzz: selftests/profile/reader_fuzz.c $(fuzzed) \
 		$(wildcard userspace/profile/*.h)
 	$(call show,CLANG,$@)

@@ -6,6 +6,7 @@
 #include "alloc.h"
 #include "elfsyms.h"
 #include "kernelsyms.h"
+#include "livekernel.h"
 
 #define ONLY_KALLSYMS	"give --kallsyms a copy of /proc/kallsyms from the time of the recording"
 

@@ -7,7 +7,7 @@
 #define PROFILE_WRITER_H
 
 #include "binary.h"
-#include "kallsyms.h"
+#include "livekernel.h"
 
 #define WRITER_CHECKPOINTS	256
 
