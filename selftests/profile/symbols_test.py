@@ -81,6 +81,15 @@ def test_file_without_build_id_overwritten_during_the_run():
     equal(folded(profile, warning="not the one"), {**unnamed(program), "p;hot": 1})
 
 
+def test_note_is_what_follows_the_path():
+    # This path ends in two words, of which the first is the note's magic number.
+    program = Program("noid", "x" * (-len(f"{os.getcwd()}/") % 8) + "modified.exe")
+    equal(folded(program.profile()), RIGHT)
+    program = Program("noid")
+    longer = struct.pack("<8sq16x", b"modified", program.path.stat().st_mtime_ns - 1)
+    equal(folded(program.profile(note=longer), warning="not the one"), unnamed(program))
+
+
 def test_build_id_in_the_closing_sections():
     program = Program()
     profile = program.profile(build_id=None, inode=(1, 2, 3, 0))

@@ -112,17 +112,26 @@ static void decode_sample(const struct perfdata_event *event, struct cursor *bod
 		record->sample.end = chain_ending(event, record);
 }
 
-static void copy_tail(struct cursor body, void *to, size_t size)
+/* @rest starts at the path. A later release may put more after the note, or another kind there. */
+static void decode_note(struct cursor rest, struct perfdata_record *record)
 {
-	cursor_take(&body, 1, body.left - size);
-	cursor_copy(&body, to, size);
+	struct perfdata_kernel_note kernel;
+	struct perfdata_file_note file;
+	struct cursor again;
+
+	cursor_take(&rest, strlen(record->mmap.path) / WORD + 1, WORD);
+	again = rest;
+	cursor_copy(&rest, &file, sizeof(file));
+	if (file.magic == PERFDATA_FILE_NOTE_MAGIC)
+		record->mmap.id.modified = file.modified;
+	cursor_copy(&again, &kernel, sizeof(kernel));
+	if (kernel.magic == PERFDATA_KERNEL_NOTE_MAGIC && record->pid == PERFDATA_KERNEL_PID)
+		record->mmap.note = kernel;
 }
 
 static void decode_mmap(struct cursor *body, struct perfdata_record *record)
 {
 	struct perfdata_mmap2 raw = { 0 };
-	struct perfdata_kernel_note note;
-	struct perfdata_file_note file_note;
 	size_t size = record->type == PERF_RECORD_MMAP ? sizeof(struct perfdata_mmap) : sizeof(raw);
 
 	cursor_copy(body, (char *)&raw + sizeof(raw.header), size - sizeof(raw.header));
@@ -140,13 +149,7 @@ static void decode_mmap(struct cursor *body, struct perfdata_record *record)
 			.inode = raw.inode, .generation = raw.generation,
 		};
 	record->mmap.path = cursor_string(body);
-
-	copy_tail(*body, &file_note, sizeof(file_note));
-	if (file_note.magic == PERFDATA_FILE_NOTE_MAGIC)
-		record->mmap.id.modified = file_note.modified;
-	copy_tail(*body, &note, sizeof(note));
-	if (note.magic == PERFDATA_KERNEL_NOTE_MAGIC && raw.pid == PERFDATA_KERNEL_PID)
-		record->mmap.note = note;
+	decode_note(*body, record);
 }
 
 static void decode_sideband(struct cursor *body, struct perfdata_record *record)
