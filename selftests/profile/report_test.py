@@ -210,7 +210,9 @@ def test_bad_options():
     report(example())
     for options in (["--sort", "size"], ["--cpu", "3-1"], ["--cpu", "x"], ["--depth", "0"],
                     ["--percent-limit", "101"], ["--percent-limit", "1,5"], ["--weight", "kg"],
-                    ["--folded", "--callers", "f"], ["stray"], ["--absent"]):
+                    ["--folded", "--callers", "f"], ["stray"], ["--absent"],
+                    ["--sort", "self", "--folded"], ["--percent-limit", "0", "--folded"],
+                    ["--depth", "2", "--folded"], ["--depth", "2"], ["--title", "t"]):
         contains(report(None, *options, status=129).stderr, options[0])
     for option in "--vmlinux", "--kallsyms", "--modules", "--symfs", "--debug-dir":
         contains(report(None, option, "absent", status=1).stderr, option, "absent")

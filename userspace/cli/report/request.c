@@ -199,15 +199,26 @@ static void take_option(struct report_request *request, int key, const char *val
 
 void report_request_parse(struct report_request *request, int argc, char **argv)
 {
+	bool sorted = false, limited = false, has_depth = false;
 	int key;
 
 	*request = (struct report_request){ .input = "perf.data", .levels = DEFAULT_LEVELS };
-	while ((key = cli_next_option(&syntax, argc, argv)))
+	while ((key = cli_next_option(&syntax, argc, argv))) {
 		take_option(request, key, optarg);
+		sorted |= key == 's';
+		limited |= key == OPTION_PERCENT_LIMIT;
+		has_depth |= key == OPTION_DEPTH;
+	}
 	if (optind < argc)
 		cli_usage_error("'%s' is not an option; name a profile with -i", argv[optind]);
-	if (request->least_ppm && request->kind >= REPORT_FOLDED)
+	if (sorted && request->kind != REPORT_TABLE)
+		cli_usage_error("--sort is for the table");
+	if (limited && request->kind >= REPORT_FOLDED)
 		cli_usage_error("--percent-limit is for the table and for --callers");
+	if (has_depth && request->kind != REPORT_CALLERS)
+		cli_usage_error("--depth is for --callers");
+	if (request->title && request->kind != REPORT_FLAMEGRAPH)
+		cli_usage_error("--title is for --flamegraph");
 }
 
 static void clear_names(struct name_list *list)
