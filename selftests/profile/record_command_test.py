@@ -103,11 +103,13 @@ def test_refusals():
     }
     yield "".join(f"keep {i} pmuctl record {options} touch ran\n" for i, options in enumerate(cases)) + """
     keep folder pmuctl record -o nowhere/perf.data touch ran
+    touch file; ln -s file link; keep link pmuctl record -o link touch ran; test -L link || touch ran
     keep task pmuctl record -p 4000000 touch ran
     """
     for i, cause in enumerate(cases.values()):
         contains(messages(i, 129), cause)
     contains(messages("folder", 255), "nowhere/perf.data", "No such file")
+    contains(messages("link", 255), "symbolic link")
     contains(messages("task", 255), "no such process")
     equal([path.name for path in Path().iterdir() if path.name.startswith(("ran", "perf"))], [])
 

@@ -72,6 +72,9 @@ static int open_file(struct writer *writer, const char *path)
 	struct stat status;
 
 	if (stat(path, &status) || S_ISREG(status.st_mode)) {
+		/* The link itself would be replaced, and /dev/stdout is one. */
+		if (!lstat(path, &status) && S_ISLNK(status.st_mode))
+			return -ELOOP;
 		writer->path = concat(path, ".XXXXXX", NULL);
 		writer->fd = mkostemp(writer->path, O_CLOEXEC);
 		if (writer->fd < 0)

@@ -60,7 +60,8 @@ struct writer {
  * @count: how many there are
  * @chains: whether samples have call chains
  *
- * Return: 0 or a negative errno; -ESPIPE for a pipe or a terminal.
+ * Return: 0 or a negative errno; -ESPIPE for a pipe or a terminal, and -ELOOP
+ * for a symbolic link to anything but a device.
  */
 int writer_create(struct writer *writer, const char *path, const struct writer_event *events,
 		  size_t count, bool chains);

@@ -35,6 +35,9 @@ static int create_file(struct recording *recording)
 	if (error == -ESPIPE)
 		cli_error("cannot write %s: a profile needs a file, not a pipe or a terminal",
 			  settings->output);
+	else if (error == -ELOOP)
+		cli_error("cannot write %s: it is a symbolic link; name the file itself",
+			  settings->output);
 	else if (error)
 		cli_error("cannot create %s: %s; name another place with -o", settings->output,
 			  strerror(-error));
