@@ -36,7 +36,7 @@ on_one_cpu() {{ taskset -p 1 $$; }}
 # For names that only the guest knows: the kernel's and the vdso's.
 fold() {{ name=$1; shift
     pmuctl report -i "$name.data" --folded --weight samples "$@" >"$name.folded" 2>"$name.warnings"; }}
-# Start the endless scene as $endless, and wait until its threads exist.
+# Start the endless scene as $endless, and wait until its threads have their names.
 start_endless() {{
     rm -f /tmp/ready; mkfifo /tmp/ready
     profiled endless >/tmp/ready & endless=$!

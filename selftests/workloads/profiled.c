@@ -138,20 +138,16 @@ static separate void broken(void)
 	keep(0);
 }
 
-static volatile sig_atomic_t handled;
-
 static separate void handler(int number)
 {
 	HOT();
-	handled = number;
+	keep(number);
 }
 
+/* A trap, unlike a timer, raises its signal at a known place: here, inside a frame. */
 static separate void interrupted(void)
 {
-	handled = 0;
-	ualarm(1000, 0);
-	while (!handled)
-		keep(__builtin_frame_address(0));
+	asm volatile("int3; nop" : : "r"(__builtin_frame_address(0)) : "memory");
 }
 
 /* With the argument "alternate", the handler's stack lies above the one that it interrupts. */
@@ -162,7 +158,7 @@ static separate void signalled(void)
 	struct sigaction action = { .sa_handler = handler, .sa_flags = SA_ONSTACK };
 
 	check(!arguments[0] || !sigaltstack(&stack, NULL), "sigaltstack");
-	check(!sigaction(SIGALRM, &action, NULL), "sigaction");
+	check(!sigaction(SIGTRAP, &action, NULL), "sigaction");
 	interrupted();
 	keep(&memory[0]);
 }
@@ -266,9 +262,18 @@ static separate void linger(void)
 	usleep(300000);
 }
 
+static pthread_barrier_t both_named;
+
 static separate void *work_for_ever(void *name)
 {
+	int waited;
+
 	prctl(PR_SET_NAME, name);
+	waited = pthread_barrier_wait(&both_named);
+	if (waited == PTHREAD_BARRIER_SERIAL_THREAD) {
+		puts("ready");
+		fflush(stdout);
+	}
 	for (;;) {
 		HOT();
 		usleep(20000);
@@ -276,14 +281,13 @@ static separate void *work_for_ever(void *name)
 	return NULL;
 }
 
-/* Two threads that work on and off until they are killed. It prints a line once both exist. */
+/* Two threads that work on and off until they are killed. It prints a line once both have names. */
 static separate void endless(void)
 {
 	pthread_t id;
 
+	check(!pthread_barrier_init(&both_named, NULL, 2), "barrier");
 	check(!pthread_create(&id, NULL, work_for_ever, "second"), "thread");
-	puts("ready");
-	fflush(stdout);
 	work_for_ever("first");
 }
 
