@@ -37,7 +37,9 @@ static const struct cli_option options[] = {
 
 static const struct cli_syntax syntax = {
 	.usage = "[OPTION...] [--] [COMMAND [ARGUMENT...]]",
-	.about = "Sample a command, running tasks or CPUs, and write a perf.data file.",
+	.about = "Sample a command, running tasks or CPUs, and write a perf.data file.\n"
+		 "\n"
+		 "Example: pmuctl record -g ./program",
 	.options = options,
 	.perf_only = "-b --branch-any -j --branch-filter -B --no-buildid -d --data -G --cgroup "
 		     "-I --intr-regs -k --clockid -n --no-samples -P --period -r --realtime "
