@@ -19,7 +19,7 @@ static unsigned long long instructions(const pmuctl_region *region)
 int main(void)
 {
 	pmuctl_error error;
-	pmuctl_regions *regions = pmuctl_regions_open("instructions:u", &error);
+	pmuctl_regions *regions = pmuctl_regions_open("instructions:u", 0, &error);
 	std::unique_ptr<pmuctl_regions, decltype(&pmuctl_regions_close)> owner(regions,
 									       pmuctl_regions_close);
 

@@ -209,6 +209,8 @@ TEST(an_event_with_no_encoding_is_unsupported_or_refused)
 	counted_spin(pmuctl_fd(monitor), 5000);
 	counts = counts_of(monitor);
 	EXPECT_TRUE(counts[0].status == PMUCTL_COUNT_UNSUPPORTED && counts[0].reason && !counts[0].value);
+	EXPECT_EQ(PMUCTL_MARGIN_UNKNOWN, counts[0].margin);
+	EXPECT_EQ(counts[1].time_enabled, counts[0].time_enabled);
 	EXPECT_LOOP(counts + 1, 5000);
 	EXPECT_REFUSAL("cs,LLC-loads", this_thread, EOPNOTSUPP, 1, "event 'LLC-loads': ");
 }

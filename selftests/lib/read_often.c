@@ -20,7 +20,7 @@ int main(void)
 	if (monitor)
 		reader = pmuctl_reader_open(monitor, &error);
 	if (reader)
-		regions = pmuctl_regions_open("branches:u", &error);
+		regions = pmuctl_regions_open("branches:u", 0, &error);
 	if (!regions)
 		errx(1, "%s", error.message);
 	region = pmuctl_region_get(regions, "empty");

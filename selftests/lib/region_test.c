@@ -14,7 +14,7 @@ static struct pmuctl_region *open_region(const char *events)
 {
 	struct pmuctl_error error;
 
-	regions = pmuctl_regions_open(events, &error);
+	regions = pmuctl_regions_open(events, 0, &error);
 	if (!regions)
 		fatal("%s: %s", events, error.message);
 	return pmuctl_region_get(regions, "loop");
@@ -65,6 +65,7 @@ TEST(an_empty_region_reads_zero)
 	region = open_region(LOOP_EVENTS);
 	EXPECT_EQ(1, pmuctl_regions_use_rdpmc(regions));
 	EXPECT_EQ(PMUCTL_COUNT_NOT_COUNTED, region_counts(region)->status);
+	EXPECT_EQ(PMUCTL_MARGIN_UNKNOWN, region_counts(region)->margin);
 	for (int i = 0; i < 1000; i++) {
 		pmuctl_region_switch(regions, region);
 		pmuctl_region_switch(regions, NULL);
@@ -365,6 +366,38 @@ TEST(under_multiplexing_it_is_an_estimate_and_says_so)
 	}
 	EXPECT_GT(not_counted, 0);
 	EXPECT_NE(NULL, strstr(report_of(brief), "<not counted>"));
+}
+
+static void count_beside(struct __test_metadata *_metadata, const char *absent)
+{
+	const struct pmuctl_count *counts;
+	struct pmuctl_region *region;
+	char events[128];
+
+	/* The first event's time is the region's. */
+	snprintf(events, sizeof(events), "%s:u,instructions:u", absent);
+	EXPECT_TRUE(!pmuctl_regions_open(events, 0, NULL) && errno == EOPNOTSUPP);
+	regions = pmuctl_regions_open(events, PMUCTL_REGIONS_OPTIONAL, NULL);
+	ASSERT_NE(NULL, regions);
+	region = pmuctl_region_get(regions, "loop");
+	EXPECT_EQ(PMUCTL_COUNT_UNSUPPORTED, region_counts(region)->status);
+	run_loop(region, ITERATIONS);
+	counts = region_counts(region);
+	EXPECT_TRUE(counts[0].status == PMUCTL_COUNT_UNSUPPORTED && counts[0].reason);
+	EXPECT_EQ(PMUCTL_COUNT_EXACT, counts[1].status);
+	EXPECT_NEAR(counts[1].value, 2ULL * ITERATIONS, count_tolerance(counts[1].raw));
+	EXPECT_GT(counts[1].time_enabled, 0);
+	EXPECT_NE(NULL, strstr(report_of(region), "<not supported>  ("));
+	pmuctl_regions_close(regions);
+}
+
+TEST(an_optional_event_may_be_missing)
+{
+	NEED(NEED_PMU);
+	/* The library knows that one cannot be counted, and the module of the other. */
+	count_beside(_metadata, "LLC-loads");
+	count_beside(_metadata, device_info(-1).vendor == PMUCTL_VENDOR_AMD ? "r0003" : "r01b7");
+	EXPECT_TRUE(!pmuctl_regions_open(NULL, 1U << 31, NULL) && errno == EINVAL);
 }
 
 TEST(the_report_has_ratios_and_a_column_for_each_quantity)

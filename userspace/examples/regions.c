@@ -35,7 +35,7 @@ int main(int argc, char **argv)
 	struct pmuctl_regions *regions;
 	struct pmuctl_error error;
 
-	regions = pmuctl_regions_open(argc > 1 ? argv[1] : NULL, &error);
+	regions = pmuctl_regions_open(argc > 1 ? argv[1] : NULL, 0, &error);
 	if (!regions)
 		errx(1, "%s", error.message);
 	classifying = pmuctl_region_get(regions, "classify");

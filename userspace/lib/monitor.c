@@ -10,6 +10,12 @@
 
 #include "internal.h"
 
+/* A count without its status would be a number that may be wrong. */
+#define LEAST_COUNT_SIZE	(offsetof(struct pmuctl_count, reason) + sizeof(__u16))
+
+_Static_assert(sizeof(struct pmuctl_count) == LEAST_COUNT_SIZE,
+	       "older callers' counts are shorter now: store only count_size bytes of each");
+
 /* 0 is what a forked child finds in a reader, and 1 is any thread that owns none. */
 __thread uint64_t pmuctl_thread_token __attribute__((tls_model("initial-exec"))) = 1;
 
@@ -288,7 +294,10 @@ void pmuctl__mark_unsupported(const struct pmuctl_monitor *monitor, void *counts
 
 		if (!monitor->events.all[i].unsupported)
 			continue;
+		/* As the module's own would read. Regions take their time from it. */
 		*count = (struct pmuctl_count){
+			.time_enabled = count->time_enabled,
+			.margin = PMUCTL_MARGIN_UNKNOWN,
 			.status = PMUCTL_COUNT_UNSUPPORTED,
 			.reason = monitor->events.all[i].unsupported,
 		};
@@ -306,9 +315,7 @@ int pmuctl_read_counts(struct pmuctl_monitor *monitor, struct pmuctl_count *coun
 	};
 	int result;
 
-	/* A count without its status would be a number that may be wrong. */
-	if (count_size < offsetof(struct pmuctl_count, reason) + sizeof(counts->reason) ||
-	    count_size > UINT32_MAX)
+	if (count_size < LEAST_COUNT_SIZE || count_size > UINT32_MAX)
 		return -EINVAL;
 	result = control(monitor, PMUCTL_IOC_READ, &request);
 	if (!result && monitor->has_stand_ins)

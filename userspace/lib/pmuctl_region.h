@@ -2,7 +2,7 @@
 /*
  * Regions: named sets of counts for parts of one thread. Include <pmuctl.h>.
  *
- *	regions = pmuctl_regions_open("cycles:u,instructions:u", &error);
+ *	regions = pmuctl_regions_open("cycles:u,instructions:u", 0, &error);
  *	parse = pmuctl_region_get(regions, "parse");
  *
  *	pmuctl_region_switch(regions, parse);
@@ -32,18 +32,23 @@ struct pmuctl_monitor;
 struct pmuctl_region;
 struct pmuctl_regions;
 
+/* An event that the machine cannot count reads as unsupported, and does not fail the open. */
+#define PMUCTL_REGIONS_OPTIONAL	(1 << 0)
+
 /**
  * pmuctl_regions_open() - Start counting the calling thread, in no region yet.
  * @events: as for pmuctl_events_add(), or NULL for user-mode cycles,
  *	instructions, branches and branch misses
+ * @flags: 0 or PMUCTL_REGIONS_OPTIONAL
  * @error: may be NULL
  *
  * It measures what a switch adds to each event, to take that off later.
  */
-struct pmuctl_regions *pmuctl_regions_open(const char *events, struct pmuctl_error *error);
+struct pmuctl_regions *pmuctl_regions_open(const char *events, uint32_t flags,
+					   struct pmuctl_error *error);
 void pmuctl_regions_close(struct pmuctl_regions *regions);
 
-/** pmuctl_regions_monitor() - For pmuctl_monitor_nr_events() and pmuctl_monitor_event_name(). */
+/** pmuctl_regions_monitor() - For the number of the events, and their names. */
 const struct pmuctl_monitor *pmuctl_regions_monitor(const struct pmuctl_regions *regions);
 
 /** pmuctl_regions_use_rdpmc() - 1 if this thread's switches make no system call, else 0. */

@@ -77,12 +77,20 @@ struct pmuctl_regions *pmuctl__regions_start(const struct pmuctl_events *events,
 	return result ? abandon(regions, result) : regions;
 }
 
-struct pmuctl_regions *pmuctl_regions_open(const char *events, struct pmuctl_error *error)
+struct pmuctl_regions *pmuctl_regions_open(const char *events, uint32_t flags,
+					   struct pmuctl_error *error)
 {
 	struct pmuctl_events list = { .count = 0 };
-	int result = pmuctl_events_add(&list, events ? events : DEFAULT_EVENTS, 0, error);
 	struct pmuctl_regions *regions;
+	int result;
 
+	if (flags & ~PMUCTL_REGIONS_OPTIONAL) {
+		pmuctl__fail(error, EINVAL, PMUCTL_REASON_BAD_FLAGS,
+			     "a flag of the regions is unknown; give 0 or PMUCTL_REGIONS_OPTIONAL, or update the library");
+		return NULL;
+	}
+	result = pmuctl_events_add(&list, events ? events : DEFAULT_EVENTS,
+				   flags & PMUCTL_REGIONS_OPTIONAL ? PMUCTL_EVENT_OPTIONAL : 0, error);
 	if (result < 0)
 		return abandon(NULL, result);
 	regions = pmuctl__regions_start(&list, error);
@@ -225,6 +233,16 @@ static uint64_t duration(uint64_t sum)
 	return (int64_t)sum < 0 ? 0 : sum;
 }
 
+static struct pmuctl_count no_value(uint64_t time_enabled, uint16_t status, uint16_t reason)
+{
+	return (struct pmuctl_count){
+		.time_enabled = time_enabled,
+		.margin = PMUCTL_MARGIN_UNKNOWN,
+		.status = status,
+		.reason = reason,
+	};
+}
+
 /* @whole is the monitor's count: what is wrong with it may be wrong in any region. */
 static struct pmuctl_count count_of(const struct pmuctl_region *region, unsigned int event,
 				    const struct pmuctl_count *whole)
@@ -241,9 +259,11 @@ static struct pmuctl_count count_of(const struct pmuctl_region *region, unsigned
 
 	if (count.time_running > count.time_enabled || whole->status == PMUCTL_COUNT_EXACT)
 		count.time_running = count.time_enabled;
+	if (whole->status == PMUCTL_COUNT_UNSUPPORTED)
+		return no_value(count.time_enabled, PMUCTL_COUNT_UNSUPPORTED, whole->reason);
 	if (count.status == PMUCTL_COUNT_NOT_COUNTED || !pmuctl_region_calls(region) ||
 	    (count.status == PMUCTL_COUNT_ESTIMATED && !count.time_running))
-		return (struct pmuctl_count){ .time_enabled = count.time_enabled };
+		return no_value(count.time_enabled, PMUCTL_COUNT_NOT_COUNTED, PMUCTL_REASON_NONE);
 	if (count.status == PMUCTL_COUNT_ESTIMATED)
 		scaled = scaled * count.time_enabled / count.time_running;
 	count.value = less_cost(scaled, region, &regions->costs[event]);

@@ -147,7 +147,8 @@ static void print_event(const struct report *report, unsigned int event)
 		print_columns(report, count->value);
 	else
 		fprintf(report->out, " %*s", TOTAL_WIDTH,
-			count->status == PMUCTL_COUNT_NOT_COUNTED ? "<not counted>" : "<invalid>");
+			count->status == PMUCTL_COUNT_NOT_COUNTED ? "<not counted>" :
+			count->status == PMUCTL_COUNT_UNSUPPORTED ? "<not supported>" : "<invalid>");
 	print_ratio(report, event);
 	if (count->status == PMUCTL_COUNT_ESTIMATED && count->time_enabled)
 		fprintf(report->out, "  (estimate, counted %.1f%% of the time)",

@@ -17,7 +17,7 @@ struct pmuctl_name { const char *name, *alias, *description; const void *event; 
 int pmuctl_names_walk(const char *, int (*)(const struct pmuctl_name *, void *), void *);
 unsigned int pmuctl_monitor_nr_events(const struct pmuctl_monitor *);
 const char *pmuctl_monitor_event_name(const struct pmuctl_monitor *, unsigned int);
-struct pmuctl_regions *pmuctl_regions_open(const char *, struct pmuctl_error *);
+struct pmuctl_regions *pmuctl_regions_open(const char *, uint32_t, struct pmuctl_error *);
 void pmuctl_regions_close(struct pmuctl_regions *);
 const struct pmuctl_monitor *pmuctl_regions_monitor(const struct pmuctl_regions *);
 struct pmuctl_region *pmuctl_region_get(struct pmuctl_regions *, const char *);
@@ -33,7 +33,7 @@ local regions, nr_sets
 
 local function open(events)
 	local why = ffi.new("struct pmuctl_error")
-	local opened = C.pmuctl_regions_open(events, why)
+	local opened = C.pmuctl_regions_open(events, 0, why)
 	if opened == nil then return nil, ffi.string(why.message) end
 	return opened
 end
