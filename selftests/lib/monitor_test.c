@@ -246,6 +246,24 @@ TEST(a_configuration_from_the_future_is_checked)
 	EXPECT_TRUE(!pmuctl_open(events, &config.known, NULL) && errno == EINVAL);
 }
 
+TEST(the_monitor_keeps_its_own_set_of_cpus)
+{
+	struct pmuctl_config config = { .target = PMUCTL_TARGET_CPUS };
+	struct pmuctl_monitor *monitor;
+	cpu_set_t given = {}, *kept;
+
+	NEED(NEED_MODULE | NEED_ROOT);
+	CPU_SET(test_cpu(0), &given);
+	config.cpus = (uintptr_t)&given;
+	config.cpus_size = sizeof(given);
+	monitor = try_open("cs", 0, config, NULL);
+	ASSERT_NE(NULL, monitor);
+	CPU_ZERO(&given);
+	kept = (cpu_set_t *)(uintptr_t)pmuctl_monitor_config(monitor)->cpus;
+	EXPECT_TRUE(CPU_COUNT(kept) == 1 && CPU_ISSET(test_cpu(0), kept));
+	pmuctl_close(monitor);
+}
+
 TEST(a_missing_module_is_explained)
 {
 	NEED(NEED_ROOT);

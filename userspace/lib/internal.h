@@ -34,6 +34,7 @@ struct pmuctl_monitor {
 	bool has_stand_ins;		/* for events that the library found unsupported */
 	uint64_t target_token;		/* the pmuctl_thread_token of a target that opened it */
 	struct pmuctl_config config;
+	void *cpus;			/* what config.cpus points to */
 	pthread_mutex_t info_lock;
 	struct pmuctl_info info;	/* size is 0 until pmuctl_monitor_info() fetches it */
 	struct pmuctl_events events;

@@ -197,6 +197,21 @@ static int configure(struct pmuctl_monitor *monitor, struct pmuctl_error *error)
 	return result ? refuse(monitor, -result, config->reason, config->bad_event, error) : 0;
 }
 
+/* The configuration is handed out later, when the caller's bitmap may be gone. */
+static int keep_cpus(struct pmuctl_monitor *monitor)
+{
+	struct pmuctl_config *config = &monitor->config;
+
+	if (!config->cpus_size)
+		return 0;
+	monitor->cpus = malloc(config->cpus_size);
+	if (!monitor->cpus)
+		return -ENOMEM;
+	memcpy(monitor->cpus, (const void *)(uintptr_t)config->cpus, config->cpus_size);
+	config->cpus = (uintptr_t)monitor->cpus;
+	return 0;
+}
+
 static int set_up(struct pmuctl_monitor *monitor, const struct pmuctl_events *events,
 		  const struct pmuctl_config *config, struct pmuctl_error *error)
 {
@@ -210,10 +225,14 @@ static int set_up(struct pmuctl_monitor *monitor, const struct pmuctl_events *ev
 	if (adopt_events(monitor, events))
 		return pmuctl__fail_memory(error);
 	result = configure(monitor, error);
-	if (!result && (monitor->config.flags & PMUCTL_CONFIG_PAGE) &&
+	if (result)
+		return result;
+	if (keep_cpus(monitor))
+		return pmuctl__fail_memory(error);
+	if ((monitor->config.flags & PMUCTL_CONFIG_PAGE) &&
 	    (!monitor->config.target_id || monitor->config.target_id == gettid()))
 		monitor->target_token = pmuctl__claim_thread_token();
-	return result;
+	return 0;
 }
 
 struct pmuctl_monitor *pmuctl_open(const struct pmuctl_events *events,
@@ -243,6 +262,7 @@ void pmuctl_close(struct pmuctl_monitor *monitor)
 	if (monitor->fd >= 0)
 		close(monitor->fd);
 	pmuctl__events_truncate(&monitor->events, 0);
+	free(monitor->cpus);
 	free(monitor);
 }
 
