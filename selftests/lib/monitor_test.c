@@ -152,6 +152,12 @@ TEST(on_a_hybrid_cpu_raw_events_are_tied_and_say_so)
 	}
 	EXPECT_COUNT(counts_of(monitor)[0].raw, 100000ULL * (nr_test_cpus() - efficient));
 	EXPECT_COUNT(counts_of(monitor)[2].raw, 100000ULL * efficient);
+
+	/* The new name is still one that can be given. */
+	monitor = open_monitor("r00c4/cmask=1/u,r00c4//u", 0);
+	EXPECT_STREQ("cpu_core/r00c4,cmask=1/u", pmuctl_monitor_event_name(monitor, 0));
+	EXPECT_STREQ("cpu_core/r00c4/u", pmuctl_monitor_event_name(monitor, 1));
+	pmuctl_close(open_monitor(pmuctl_monitor_event_name(monitor, 0), 0));
 }
 
 /* On the test machine, as on Golden Cove, event 0xd0 reads 0 on counters from 4 up. */

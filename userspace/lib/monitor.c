@@ -8,7 +8,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "internal.h"
+#include "names.h"
 
 /* A count without its status would be a number that may be wrong. */
 #define LEAST_COUNT_SIZE	(offsetof(struct pmuctl_count, reason) + sizeof(__u16))
@@ -93,18 +93,25 @@ static int tie_to_performance_cores(const struct pmuctl_monitor *monitor, struct
 {
 	const char *stem = named->name, *modifiers = named->name + named->stem;
 	int length = named->stem;
-	char *name;
+	char *name, *slash;
 
 	if (named->event.type != PMUCTL_TYPE_RAW || named->event.core_type || named->unsupported ||
 	    !(pmuctl_monitor_info(monitor)->flags & PMUCTL_INFO_HYBRID))
 		return 0;
-	if (!strncasecmp(stem, "cpu/", 4) && stem[length - 1] == '/') {
-		stem += strlen("cpu/");
-		length -= strlen("cpu//");
+	/* The terms of cpu/TERMS/ and of NAME/TERMS/ move between the new slashes. */
+	if (stem[length - 1] == '/') {
+		length -= stem[length - 2] == '/' ? 2 : 1;
+		if (has_prefix(stem, "cpu/")) {
+			stem += strlen("cpu/");
+			length -= strlen("cpu/");
+		}
 	}
 	modifiers += *modifiers == ':';
 	if (asprintf(&name, "cpu_core/%.*s/%s", length, stem, modifiers) < 0)
 		return -ENOMEM;
+	slash = memchr(name + strlen("cpu_core/"), '/', length);
+	if (slash)
+		*slash = ',';
 	free(named->name);
 	named->name = name;
 	named->stem = strlen("cpu_core//") + length;
