@@ -52,13 +52,4 @@ static inline struct pmuctl_count *counts_of(struct pmuctl_monitor *monitor)
 	return counts;
 }
 
-/* Use up @ns of this thread's time, in user mode. */
-static inline void spin_for(uint64_t ns)
-{
-	uint64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + ns;
-
-	while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < end)
-		spin(100000);
-}
-
 #endif

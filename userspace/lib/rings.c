@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "internal.h"
 
@@ -23,6 +24,7 @@ struct ring {
 
 struct pmuctl_rings {
 	int fd;
+	pid_t mapper;
 	size_t map_length;
 	void *joined;			/* a record that wrapped, in one piece */
 	size_t joined_size;
@@ -69,6 +71,7 @@ struct pmuctl_rings *pmuctl_rings_open(struct pmuctl_monitor *monitor, struct pm
 		return NULL;
 	}
 	rings->fd = monitor->fd;
+	rings->mapper = getpid();
 	rings->map_length = monitor->config.ring_length;
 	for (unsigned int cpu = 0; cpu < nr_cpus; cpu++) {
 		int result = map_ring(rings, &monitor->config, cpu);
@@ -88,6 +91,9 @@ void pmuctl_rings_close(struct pmuctl_rings *rings)
 {
 	if (!rings)
 		return;
+	/* A forked child has no rings, and may have put something else at their addresses. */
+	if (rings->mapper != getpid())
+		rings->count = 0;
 	for (unsigned int i = 0; i < rings->count; i++)
 		munmap(rings->all[i].shared, rings->map_length);
 	free(rings->joined);
