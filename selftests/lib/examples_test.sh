@@ -47,6 +47,16 @@ luajit_regions()
 		luajit "$PMUCTL_SOURCE/userspace/examples/luajit/regions.lua" nonesuch
 }
 
+a_set_id_program_runs_no_recorder()
+{
+	install -g 12345 -m 2755 "$(command -v luajit)" "$scratch/set-id"
+	refused "the program is set-id" "$scratch/set-id" -e "
+		local ffi = require('ffi')
+		ffi.cdef('int pmuctl_profiler_start(const char *, const char *)')
+		os.exit(-ffi.load('$O/lib/libpmuctl.so.1').pmuctl_profiler_start('id', '$scratch/out'))"
+	[ ! -e "$scratch/out" ]
+}
+
 cxx()
 {
 	[ "$("$O/selftests/lib/cxx")" = "0 2001" ]
@@ -58,7 +68,8 @@ no_system_call_in_a_million_reads()
 	[ "$(grep -A1 -m1 ^getppid "$scratch/calls" | grep -c ^getppid)" = 2 ]
 }
 
-for name in uapi_only count regions luajit_regions cxx no_system_call_in_a_million_reads; do
+for name in uapi_only count regions luajit_regions a_set_id_program_runs_no_recorder \
+	cxx no_system_call_in_a_million_reads; do
 	check "$name" "$name"
 done
 finish

@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -43,7 +44,7 @@ static int complain(int error, const char *what, const char *name, const char *c
 
 static char *command_name(void)
 {
-	char *name = secure_getenv("PMUCTL");
+	char *name = getenv("PMUCTL");
 
 	return name && *name ? name : "pmuctl";
 }
@@ -117,7 +118,7 @@ static int name_files(struct profile *profile, const char *id, const char *direc
 
 static int spawn_recorder(struct profile *profile, int fd)
 {
-	const char *extra = secure_getenv("PMUCTL_RECORD_OPTIONS");
+	const char *extra = getenv("PMUCTL_RECORD_OPTIONS");
 	char pid[NUMBER_SIZE], control[NUMBER_SIZE], *options, *word, *rest;
 	char *argv[WORDS_MAX + 1] = {
 		command_name(), "record", "-g", "-D", "-1", "-p", pid, "--control", control,
@@ -189,6 +190,10 @@ int pmuctl_profiler_start(const char *id, const char *directory)
 
 	if (!id || !directory || !*directory)
 		return complain(EINVAL, "cannot start", "a profile", "it needs an id and a folder");
+	/* Whoever set PATH would choose what runs with this program's privilege. */
+	if (getauxval(AT_SECURE))
+		return complain(EPERM, "cannot profile", id,
+				"the program is set-id or has file capabilities; profile a plain copy");
 	pthread_mutex_lock(&lock);
 	if (current.owner == getpid()) {
 		error = complain(EALREADY, "cannot profile", id, "another profile is being taken");
