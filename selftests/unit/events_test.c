@@ -169,6 +169,7 @@ TEST(unknown_names)
 	EXPECT_REFUSAL("cylces", ENOENT, "nearest: cycles");
 	EXPECT_REFUSAL("zzzzqqqq", ENOENT, "unknown event 'zzzzqqqq'; 'pmuctl list'");
 	EXPECT_REFUSAL("zz\033[2J", ENOENT, "'zz?[2J'");
+	EXPECT_REFUSAL("z\303\251\302\2332J", ENOENT, "'z\303\251??2J'");
 	EXPECT_REFUSAL("zz*", ENOENT, "no event matches 'zz*'");
 }
 

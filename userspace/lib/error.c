@@ -149,8 +149,7 @@ int pmuctl__fail(struct pmuctl_error *error, int code, uint32_t reason, const ch
 		va_end(arguments);
 		/* The message quotes the user's text, and is bound for a terminal. */
 		for (char *c = error->message; *c; c++)
-			if ((unsigned char)*c < ' ' || *c == 0x7f)
-				*c = '?';
+			memset(c, '?', control_length(c));
 	}
 	errno = code;
 	return -code;

@@ -47,6 +47,16 @@ static inline bool is_undivided(const struct pmuctl_event *event)
 	       event->config != PMUCTL_TASK_CLOCK;
 }
 
+/* How many bytes of a control character, C0 or C1 in UTF-8, start @text; 0 for none. */
+static inline int control_length(const char *text)
+{
+	const unsigned char *c = (const void *)text;
+
+	if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0)
+		return 2;
+	return (c[0] && c[0] < ' ') || c[0] == 0x7f;
+}
+
 /* error.c */
 
 /* Each of these sets errno and fills @error, and returns the negated @code. */

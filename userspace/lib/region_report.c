@@ -41,11 +41,11 @@ static void print_text(FILE *out, const char *prefix, const char *text, int widt
 	int padding = abs(width) - (int)(strlen(prefix) + strlen(text));
 
 	fprintf(out, "%*s%s", width > 0 && padding > 0 ? padding : 0, "", prefix);
-	for (const unsigned char *c = (const void *)text; *c; c++) {
-		bool c1_control = c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0;
+	while (*text) {
+		int control = control_length(text);
 
-		fputc(*c < ' ' || *c == 0x7f || c1_control ? '?' : *c, out);
-		c += c1_control;
+		fputc(control ? '?' : *text, out);
+		text += control ? control : 1;
 	}
 	fprintf(out, "%*s", width < 0 && padding > 0 ? padding : 0, "");
 }
