@@ -1,15 +1,26 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""The shared library against the headers: every call is exported, every reason has words."""
+"""The shared library against the headers, and the headers against the compilers."""
 
 import ctypes
 import os
 import re
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 LIBRARY = os.environ["O"] + "/lib/libpmuctl.so.1"
+
+INLINE_CALLER = """
+#include <pmuctl.h>
+int call(struct pmuctl_regions *all, struct pmuctl_region *one, struct pmuctl_reader *reader, uint64_t *raw)
+{
+    pmuctl_region_switch(all, one);
+    pmuctl_region_switch(all, NULL);
+    return pmuctl_reader_read_fenced(reader, raw);
+}
+"""
 
 
 def exports_just_what_the_headers_declare():
@@ -33,8 +44,30 @@ def every_reason_has_a_cause_and_a_remedy():
     return lacking
 
 
+def the_version_is_the_release():
+    version = ctypes.CDLL(LIBRARY).pmuctl_version
+    version.restype = ctypes.c_char_p
+    release = re.findall(r'^PACKAGE_VERSION="(.*)"', Path("dkms.conf").read_text(), re.M)
+    return {version().decode()} ^ set(release)
+
+
+def machine_code(*flags):
+    with tempfile.NamedTemporaryFile() as output:
+        subprocess.run(["gcc", "-Wall", "-Wextra", "-Werror", "-I" + os.environ["O"] + "/include",
+                        *flags, "-c", "-o", output.name, "-"],
+                       input=INLINE_CALLER, text=True, check=True)
+        return subprocess.check_output(["objdump", "-dr", output.name]).partition(b".text")[2]
+
+
+def inline_code_is_the_same_in_both_assembler_dialects():
+    modes = [("-xc", "-std=c99", "-pedantic", "-O0"), ("-xc", "-O2"), ("-xc++", "-std=c++98", "-O2")]
+    return {" ".join(mode) for mode in modes
+            if machine_code(*mode) != machine_code(*mode, "-masm=intel")}
+
+
 def main():
-    tests = [exports_just_what_the_headers_declare, every_reason_has_a_cause_and_a_remedy]
+    tests = [exports_just_what_the_headers_declare, every_reason_has_a_cause_and_a_remedy,
+             the_version_is_the_release, inline_code_is_the_same_in_both_assembler_dialects]
     failed = False
     print(f"TAP version 13\n1..{len(tests)}")
     for number, test in enumerate(tests, 1):

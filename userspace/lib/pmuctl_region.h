@@ -131,13 +131,18 @@ int pmuctl_regions_report(const struct pmuctl_regions *regions, FILE *out);
 #define PMUCTL_CLOBBERS_ PMUCTL_CLOBBERS_BASE_
 #endif
 
-/* The compiler sees no call here, so step over its red zone. */
+/*
+ * The compiler sees no call here, so step over its red zone. The library takes
+ * these five instructions off every count, so their number can never change.
+ */
 #define PMUCTL_CALL_TEXT_							\
-	"leaq -128(%%rsp), %%rsp\n\t"						\
-	"call *pmuctl_region_switch@GOTPCREL(%%rip)\n\t"			\
-	"leaq 128(%%rsp), %%rsp\n\t"
+	"lea {-128(%%rsp), %%rsp|rsp, [rsp - 128]}\n\t"				\
+	"call {*pmuctl_region_switch@GOTPCREL(%%rip)|"				\
+	"QWORD PTR [rip + pmuctl_region_switch@GOTPCREL]}\n\t"			\
+	"lea {128(%%rsp), %%rsp|rsp, [rsp + 128]}\n\t"
 #define PMUCTL_SWITCH_TEXT_(regions, next)					\
-	"movq " regions ", %%rdi\n\tmovq " next ", %%rsi\n\t" PMUCTL_CALL_TEXT_
+	"{movq " regions ", %%rdi|mov rdi, " regions "}\n\t"			\
+	"{movq " next ", %%rsi|mov rsi, " next "}\n\t" PMUCTL_CALL_TEXT_
 
 #if !defined(__SSE2__) || defined(__APX_F__)
 /* With other registers than those above, the plain call is used. */
