@@ -45,6 +45,9 @@ luajit_regions()
 	[ "$(grep -cE '^instructions +[0-9]+ +[0-9.]+ +([3-9]|1[0-9])\.[0-9]{3}$' <<<"$output")" = 2 ]
 	refused "no event matches nonesuch" \
 		luajit "$PMUCTL_SOURCE/userspace/examples/luajit/regions.lua" nonesuch
+	refused "from before the last setup" env LUA_PATH="$PMUCTL_SOURCE/userspace/examples/luajit/?.lua" \
+		luajit -e "local pmu = require('pmu'); pmu.setup()
+			local set = pmu.new_counter_set(); pmu.measure(os.time); pmu.to_table(set)"
 }
 
 a_set_id_program_runs_no_recorder()

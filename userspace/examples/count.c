@@ -4,6 +4,7 @@
 #include <pmuctl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define NR_NUMBERS 10000
 
@@ -35,6 +36,13 @@ static void print_count(const char *name, const struct pmuctl_count *count)
 		printf("%14s  %s: %s\n", "-", name, pmuctl_explain(count->reason, why, sizeof(why)));
 }
 
+/* The library's calls give a negative errno, and need not set the variable. */
+static void check(int result, const char *what)
+{
+	if (result < 0)
+		errx(1, "cannot %s: %s", what, strerror(-result));
+}
+
 int main(int argc, char **argv)
 {
 	const char *names = argc > 1 ? argv[1] : "instructions:u,branches:u,page-faults";
@@ -55,11 +63,12 @@ int main(int argc, char **argv)
 
 	nr_events = pmuctl_monitor_nr_events(monitor);
 	counts = calloc(nr_events, sizeof(*counts));
-	if (!counts || pmuctl_start(monitor))
-		err(1, "cannot start");
+	if (!counts)
+		err(1, NULL);
+	check(pmuctl_start(monitor), "start");
 	sort_numbers();
-	if (pmuctl_stop(monitor) || pmuctl_read_counts(monitor, counts, nr_events, sizeof(*counts)))
-		err(1, "cannot read");
+	check(pmuctl_stop(monitor), "stop");
+	check(pmuctl_read_counts(monitor, counts, nr_events, sizeof(*counts)), "read");
 
 	for (unsigned int i = 0; i < nr_events; i++)
 		print_count(pmuctl_monitor_event_name(monitor, i), &counts[i]);

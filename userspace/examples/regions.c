@@ -3,6 +3,7 @@
 #include <err.h>
 #include <pmuctl.h>
 #include <stdio.h>
+#include <string.h>
 
 #define NR_BATCHES	100
 #define BATCH_PACKETS	32
@@ -34,6 +35,7 @@ int main(int argc, char **argv)
 	struct pmuctl_region *classifying, *summing;
 	struct pmuctl_regions *regions;
 	struct pmuctl_error error;
+	int result;
 
 	regions = pmuctl_regions_open(argc > 1 ? argv[1] : NULL, 0, &error);
 	if (!regions)
@@ -53,9 +55,11 @@ int main(int argc, char **argv)
 
 	if (pmuctl_region_add_quantity(classifying, "packet", nr_packets) ||
 	    pmuctl_region_add_quantity(summing, "packet", nr_packets) ||
-	    pmuctl_region_add_quantity(summing, "byte", nr_packets * PACKET_BYTES) ||
-	    pmuctl_regions_report(regions, stdout))
-		err(1, "cannot report");
+	    pmuctl_region_add_quantity(summing, "byte", nr_packets * PACKET_BYTES))
+		errx(1, "out of memory");
+	result = pmuctl_regions_report(regions, stdout);
+	if (result)
+		errx(1, "cannot report: %s", strerror(-result));
 	pmuctl_regions_close(regions);
 	return 0;
 }

@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -25,6 +26,7 @@ static void print_sample(const struct pmuctl_sample *sample, unsigned int cpu)
 	putchar('\n');
 }
 
+/* Returns 0 or a negative errno. */
 static int print_samples(struct pmuctl_rings *rings)
 {
 	const struct pmuctl_record *record;
@@ -35,7 +37,7 @@ static int print_samples(struct pmuctl_rings *rings)
 	do {
 		state = pmuctl_rings_wait(rings, -1);
 		if (state < 0 && state != -EINTR)
-			return 1;
+			return state;
 		/* Records may remain when the target has ended, so read once more. */
 		while ((got = pmuctl_rings_next(rings, &record, &cpu)) > 0) {
 			if (record->type != PMUCTL_RECORD_SAMPLE)
@@ -44,7 +46,7 @@ static int print_samples(struct pmuctl_rings *rings)
 			samples++;
 		}
 		if (got < 0)
-			return 1;
+			return got;
 	} while (state < 0 || !(state & PMUCTL_RINGS_ENDED));
 	printf("%" PRIu64 " samples, %" PRIu64 " lost, %" PRIu64 " throttled\n", samples,
 	       pmuctl_rings_lost_samples(rings), pmuctl_rings_throttled_samples(rings));
@@ -96,7 +98,7 @@ int main(int argc, char **argv)
 	struct pmuctl_error error = { .message = "out of memory" };
 	struct pmuctl_monitor *monitor;
 	struct pmuctl_rings *rings;
-	int failed = 1, status;
+	int result, status;
 	pid_t child;
 
 	if (argc < 4) {
@@ -107,11 +109,10 @@ int main(int argc, char **argv)
 	monitor = open_monitor(argv[1], strtoull(argv[2], NULL, 10), child, &error);
 	rings = monitor ? pmuctl_rings_open(monitor, &error) : NULL;
 	kill(child, rings ? SIGCONT : SIGKILL);
-	if (rings)
-		failed = print_samples(rings);
-	else
-		fprintf(stderr, "%s\n", error.message);
+	result = rings ? print_samples(rings) : -1;
+	if (result)
+		fprintf(stderr, "%s\n", rings ? strerror(-result) : error.message);
 	pmuctl_rings_close(rings);
 	pmuctl_close(monitor);
-	return waitpid(child, &status, 0) < 0 || status || failed;
+	return waitpid(child, &status, 0) < 0 || status || result;
 }

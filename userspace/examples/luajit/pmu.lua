@@ -30,6 +30,9 @@ local EXACT, ESTIMATED, NAME_MODEL = 1, 2, 3
 
 local pmu = {}
 local regions, nr_sets
+-- The sets made since the last setup(). The library has freed any other.
+local live = {}
+local VOID = "this counter set is from before the last setup() or measure()"
 
 local function open(events)
 	local why = ffi.new("struct pmuctl_error")
@@ -70,7 +73,7 @@ end
 function pmu.setup(patterns)
 	local events = { "cycles:u", "instructions:u", unpack(matching(patterns or {})) }
 	C.pmuctl_regions_close(regions)
-	regions, nr_sets = nil, 0
+	regions, nr_sets, live = nil, 0, {}
 	regions = assert(open(table.concat(events, ",")))
 end
 
@@ -79,17 +82,21 @@ function pmu.new_counter_set()
 	nr_sets = nr_sets + 1
 	local set = C.pmuctl_region_get(regions, tostring(nr_sets))
 	assert(set ~= nil, "out of memory")
+	live[set] = true
 	return set
 end
 
 -- Credit the current set, and make another, or none, current.
 function pmu.switch_to(set)
+	assert(regions, "call setup() first")
+	assert(not set or live[set], VOID)
 	C.pmuctl_region_switch(regions, set)
 end
 
 -- Maps names to counts. An event without a usable count is absent, and
 -- getmetatable(result).estimated[name] is true for one that took turns.
 function pmu.to_table(set)
+	assert(live[set], VOID)
 	local monitor = C.pmuctl_regions_monitor(regions)
 	local nr_events = C.pmuctl_monitor_nr_events(monitor)
 	local counts = ffi.new("struct pmuctl_count[?]", nr_events)
