@@ -14,9 +14,21 @@
  * <linux/pmuctl.h> defines the structures and what they mean.
  *
  * A call that returns int gives a negative errno on failure, and one that
- * returns a pointer gives NULL and sets errno. A failed call changes nothing.
- * The functions that free or close accept NULL. Different objects may be used
- * from different threads at once; a monitor or a reader may also be shared.
+ * makes an object gives NULL and sets errno. A failed call changes nothing,
+ * unless it says so. The functions that free or close accept NULL.
+ *
+ * Different objects may be used from different threads at once. So may one
+ * monitor or reader, and a list of events or a table that nobody changes. Only
+ * pmuctl_rings_wait() may be cancelled. A signal handler that saves errno may
+ * start, stop and reset, and call pmuctl_read_counts() and, for up to 64 events,
+ * a reader's reads.
+ *
+ * Descriptors are close-on-exec. A forked child shares its parent's monitors,
+ * which keep their targets; it may only close the rings that it inherits. If the
+ * parent had other threads, the child is as limited as a signal handler.
+ *
+ * Structures that the library hands out may grow at the end, so do not step
+ * from one to the next. Those that the caller allocates go with their size.
  */
 #ifndef PMUCTL_H
 #define PMUCTL_H
@@ -80,6 +92,7 @@ int pmuctl_get_info(struct pmuctl_info *info, struct pmuctl_error *error);
  */
 struct pmuctl_events;
 
+/** pmuctl_events_new() - An empty list. */
 struct pmuctl_events *pmuctl_events_new(void);
 void pmuctl_events_free(struct pmuctl_events *events);
 
@@ -95,6 +108,7 @@ void pmuctl_events_free(struct pmuctl_events *events);
 int pmuctl_events_add(struct pmuctl_events *events, const char *text, uint32_t flags,
 		      struct pmuctl_error *error);
 
+/** pmuctl_events_count() - How many events the list has. */
 unsigned int pmuctl_events_count(const struct pmuctl_events *events);
 
 /** pmuctl_events_name() - The event as the user spelt it, or NULL past the end. */
@@ -159,8 +173,8 @@ struct pmuctl_monitor;
 /**
  * pmuctl_open() - Configure a monitor, and leave it stopped.
  * @events: copied
- * @config: the target and options, with its size set; the library fills in the
- *	events. NULL measures the calling thread.
+ * @config: the target and options, with its size set; copied. The library fills in
+ *	the events. NULL measures the calling thread.
  * @error: names the event that was refused
  *
  * Without CAP_PERFMON, hardware events and sampled clocks that name no mode are
@@ -172,6 +186,7 @@ struct pmuctl_monitor *pmuctl_open(const struct pmuctl_events *events,
 				   const struct pmuctl_config *config, struct pmuctl_error *error);
 void pmuctl_close(struct pmuctl_monitor *monitor);
 
+/* See PMUCTL_IOC_START, PMUCTL_IOC_STOP and PMUCTL_IOC_RESET. */
 int pmuctl_start(struct pmuctl_monitor *monitor);
 int pmuctl_stop(struct pmuctl_monitor *monitor);
 int pmuctl_reset(struct pmuctl_monitor *monitor);
@@ -179,9 +194,15 @@ int pmuctl_reset(struct pmuctl_monitor *monitor);
 /** pmuctl_fd() - The monitor's descriptor, for poll(2). Do not close it. */
 int pmuctl_fd(const struct pmuctl_monitor *monitor);
 
-/* What was configured, and the PMU's description. They live as long as the monitor. */
+/* What the following return lives as long as the monitor. */
+
+/** pmuctl_monitor_config() - The configuration with its outputs, but with @events 0. */
 const struct pmuctl_config *pmuctl_monitor_config(const struct pmuctl_monitor *monitor);
+
+/** pmuctl_monitor_info() - As pmuctl_get_info() for any CPU, but asked only once. */
 const struct pmuctl_info *pmuctl_monitor_info(const struct pmuctl_monitor *monitor);
+
+/* The events as pmuctl_open() adjusted them; NULL past the end. */
 unsigned int pmuctl_monitor_nr_events(const struct pmuctl_monitor *monitor);
 const char *pmuctl_monitor_event_name(const struct pmuctl_monitor *monitor, unsigned int index);
 const struct pmuctl_event *pmuctl_monitor_event(const struct pmuctl_monitor *monitor,
@@ -203,10 +224,14 @@ struct pmuctl_table;
 /** pmuctl_table_read() - Read all rows of a kind, an enum pmuctl_rows. */
 struct pmuctl_table *pmuctl_table_read(struct pmuctl_monitor *monitor, uint32_t kind);
 void pmuctl_table_free(struct pmuctl_table *table);
+
+/** pmuctl_table_rows() - How many rows it has. */
 unsigned int pmuctl_table_rows(const struct pmuctl_table *table);
+
 /** pmuctl_table_flags() - PMUCTL_ROWS_INCOMPLETE, or 0. */
 uint32_t pmuctl_table_flags(const struct pmuctl_table *table);
-/* These two give NULL past the end. */
+
+/* A row, and one event's count in it; NULL past the end. */
 const struct pmuctl_row *pmuctl_table_row(const struct pmuctl_table *table, unsigned int row);
 const struct pmuctl_count *pmuctl_table_count(const struct pmuctl_table *table, unsigned int row,
 					      unsigned int event);
@@ -242,8 +267,8 @@ int pmuctl_rings_wait(struct pmuctl_rings *rings, int timeout_ms);
  * A pass takes what each ring held when the pass reached it, CPU by CPU, so it
  * ends however fast records arrive. The next call then starts another.
  *
- * Return: 1 with a record, 0 at the end of the pass, or -EBADMSG if a ring's
- * header was overwritten; what that ring held is then dropped.
+ * Return: 1 with a record, 0 at the end of the pass, -ENOMEM, or -EBADMSG if a
+ * ring's header was overwritten; what that ring held is then dropped.
  */
 int pmuctl_rings_next(struct pmuctl_rings *rings, const struct pmuctl_record **record,
 		      unsigned int *cpu);
@@ -266,6 +291,8 @@ uint64_t pmuctl_rings_throttled_samples(const struct pmuctl_rings *rings);
  * @id: names the profile
  * @directory: receives perf.data and flamegraph.svg; created if need be
  *
+ * A process takes one profile at a time, and a stop ends it even if that fails.
+ * The work is done by pmuctl(1) in child processes, so a set-id program is refused.
  * Both calls also report a failure on stderr, since harnesses' hooks cannot fail.
  */
 int pmuctl_profiler_start(const char *id, const char *directory);

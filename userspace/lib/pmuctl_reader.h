@@ -18,7 +18,10 @@ extern "C" {
 struct pmuctl_error;
 struct pmuctl_monitor;
 
-/* Visible only for the sake of the inline code. A forked child sees all zeros. */
+/*
+ * Visible only for the sake of the inline code, which calls the library and heeds
+ * no other field unless @owner matches. A forked child sees all zeros.
+ */
 struct pmuctl_reader {
 	uint64_t owner;			/* the pmuctl_thread_token that may use the page */
 	const struct pmuctl_page *page;
@@ -55,7 +58,7 @@ int pmuctl_reader_read_slow(const struct pmuctl_reader *reader, uint64_t *raw);
 /**
  * pmuctl_reader_read() - Read every event's raw count.
  * @reader: the reader
- * @raw: receives pmuctl_monitor_nr_events() values, which never fall but by a reset
+ * @raw: receives a value for each event, which never falls but by a reset
  *
  * The CPU may run the reads early or late, by up to a few hundred instructions.
  *

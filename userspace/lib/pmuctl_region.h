@@ -12,7 +12,8 @@
  *	pmuctl_regions_report(regions, stdout);
  *
  * Regions count the thread that opened them, on whichever CPU it runs. They may
- * be used by one thread at a time.
+ * be used by one thread at a time, and not from a signal handler. Another thread
+ * or a forked child that uses them still gets the counts of the first.
  */
 #ifndef PMUCTL_REGION_H
 #define PMUCTL_REGION_H
@@ -60,6 +61,7 @@ struct pmuctl_region *pmuctl_region_get(struct pmuctl_regions *regions, const ch
 /** pmuctl_regions_at() - The regions in the order they were made, or NULL past the end. */
 struct pmuctl_region *pmuctl_regions_at(const struct pmuctl_regions *regions, size_t index);
 
+/** pmuctl_region_name() - As given to pmuctl_region_get(). */
 const char *pmuctl_region_name(const struct pmuctl_region *region);
 
 /**
@@ -109,7 +111,7 @@ uint64_t pmuctl_region_retries(const struct pmuctl_region *region);
  */
 int pmuctl_region_add_quantity(struct pmuctl_region *region, const char *unit, uint64_t amount);
 
-/** pmuctl_region_reset() - Forget a region's counts and quantities. */
+/** pmuctl_region_reset() - Forget a region's quantities, and what was credited to it so far. */
 void pmuctl_region_reset(struct pmuctl_region *region);
 
 /* Print a table, for people, of one region or of each that has been credited. */
