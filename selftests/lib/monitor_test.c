@@ -228,6 +228,8 @@ TEST(the_modules_refusals_name_the_event)
 
 	NEED(NEED_PMU);
 	EXPECT_REFUSAL("cs,r5300c4", this_thread, EINVAL, 1, "r5300c4");
+	if (!machine_has(NEED_HYBRID))
+		EXPECT_REFUSAL("cpu_core/r00c4/u", this_thread, EOPNOTSUPP, 0, "only on a hybrid CPU");
 	EXPECT_REFUSAL("cs", config, ESRCH, -1, "no such process");
 	ASSERT_EQ(NULL, try_open("{" TWELVE_EVENTS "," TWELVE_EVENTS "}", 0, this_thread, &error));
 	EXPECT_TRUE(error.reason == PMUCTL_REASON_GROUP_TOO_BIG && error.event > 0 &&

@@ -82,7 +82,7 @@ static const char *const sentences[] = {
 	[PMUCTL_REASON_EVENT_ABSENT] =
 		"this CPU has no such event; 'pmuctl list' shows those that it has",
 	[PMUCTL_REASON_NO_COUNTER] =
-		"no usable counter can count this event; 'pmuctl doctor' shows which are dead or held by firmware",
+		"no usable counter can count this event; check its code, name cpu_core or cpu_atom only on a hybrid CPU, and see in 'pmuctl doctor' which counters are dead or held by firmware",
 	[PMUCTL_REASON_EXTRA_REGISTER] =
 		"the event needs a further register (offcore, load latency, front end or a merged pair), which pmuctl does not program; use perf for it",
 	[PMUCTL_REASON_ERRATUM] =
