@@ -146,7 +146,7 @@ bool pmuctl_ring_poll(struct pmuctl_monitor *monitor)
 		const struct pmuctl_ring_state *ring = monitor->rings[id];
 
 		if (ring && unread_bytes(monitor, ring) >=
-			    (READ_ONCE(ring->untold) ? 1 : monitor->wakeup_bytes))
+			    (READ_ONCE(ring->overrun) ? 1 : monitor->wakeup_bytes))
 			return true;
 	}
 	return false;
@@ -186,10 +186,29 @@ void pmuctl_ring_note_lost(struct pmuctl_cpu *cpu, struct pmuctl_monitor *monito
 	WRITE_ONCE(ring->shared->lost_samples, ring->lost_samples);
 	WRITE_ONCE(ring->shared->lost_records, ring->lost_records);
 	if (!ring->untold) {
-		WRITE_ONCE(ring->untold, true);
+		ring->untold = true;
 		pmuctl_monitor_announce(monitor, PMUCTL_NEWS_LOSS);
 	}
-	wake(monitor);
+}
+
+/**
+ * pmuctl_ring_note_missed() - count, among the lost, samples that could not be taken
+ * @cpu: this CPU
+ * @monitor: with rings
+ * @samples: how many
+ *
+ * Context: a pass, or NMI.
+ */
+void pmuctl_ring_note_missed(struct pmuctl_cpu *cpu, struct pmuctl_monitor *monitor, u64 samples)
+{
+	struct pmuctl_ring_state *ring = monitor->rings[cpu->id];
+
+	pmuctl_ring_note_lost(cpu, monitor, samples, 0);
+	if (!ring)
+		return;
+	ring->missed_samples += samples;
+	/* After the total, so that a reader who loads this first never sees it exceed that. */
+	smp_store_release(&ring->shared->missed_samples, ring->missed_samples);
 }
 
 /**
@@ -210,7 +229,8 @@ void pmuctl_ring_note_throttled(struct pmuctl_cpu *cpu, struct pmuctl_monitor *m
 	WRITE_ONCE(ring->shared->throttled_samples, ring->throttled_samples);
 }
 
-static __always_inline void append(struct pmuctl_ring_state *ring, u32 ring_size, const void *record, u32 size)
+static __always_inline void append(struct pmuctl_ring_state *ring, u32 ring_size,
+				   const void *record, u32 size)
 {
 	u32 at = ring->head & (ring_size - 1);
 	u32 first = min(size, ring_size - at);
@@ -241,7 +261,8 @@ static void tell_losses(struct pmuctl_ring_state *ring, u32 ring_size, u64 time)
 	append(ring, ring_size, &lost, sizeof(lost));
 	ring->told_samples = ring->lost_samples;
 	ring->told_records = ring->lost_records;
-	WRITE_ONCE(ring->untold, false);
+	ring->untold = false;
+	WRITE_ONCE(ring->overrun, false);
 }
 
 /**
@@ -264,6 +285,10 @@ void pmuctl_ring_write(struct pmuctl_cpu *cpu, struct pmuctl_monitor *monitor,
 			 (ring->untold ? sizeof(struct pmuctl_lost) : 0);
 	if (unlikely(filled > monitor->ring_size)) {
 		pmuctl_ring_note_lost(cpu, monitor, sample, !sample);
+		if (ring) {
+			WRITE_ONCE(ring->overrun, true);
+			wake(monitor);
+		}
 		return;
 	}
 

@@ -14,9 +14,11 @@ struct pmuctl_ring_state {
 	u64 lost_samples;
 	u64 lost_records;
 	u64 throttled_samples;
+	u64 missed_samples;
 	u64 told_samples;	/* the losses that LOST records have covered */
 	u64 told_records;
 	bool untold;
+	bool overrun;		/* the last record did not fit */
 	u64 scratch[];		/* where a record is put together */
 };
 
@@ -42,6 +44,7 @@ void pmuctl_ring_write(struct pmuctl_cpu *cpu, struct pmuctl_monitor *monitor,
 		       const struct pmuctl_record *record);
 void pmuctl_ring_note_lost(struct pmuctl_cpu *cpu, struct pmuctl_monitor *monitor, u64 samples,
 			   u64 records);
+void pmuctl_ring_note_missed(struct pmuctl_cpu *cpu, struct pmuctl_monitor *monitor, u64 samples);
 void pmuctl_ring_note_throttled(struct pmuctl_cpu *cpu, struct pmuctl_monitor *monitor,
 				u64 samples);
 

@@ -181,7 +181,7 @@ static void pass_marks(struct pmuctl_cpu *cpu, struct pmuctl_tally *tally, u64 c
 			missed--;
 		}
 		if (unlikely(missed))
-			pmuctl_ring_note_lost(cpu, monitor, missed, 0);
+			pmuctl_ring_note_missed(cpu, monitor, missed);
 	}
 
 	pace->due += (marks - 1) * period;

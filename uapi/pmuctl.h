@@ -32,7 +32,8 @@
  * one is accepted if the excess is zero (else E2BIG). On output the excess is
  * zeroed. Unknown flags and non-zero reserved fields are refused with EINVAL.
  * Expect new reasons, statuses, record types and output flags: treat an
- * unknown status as PMUCTL_COUNT_INVALID, and skip an unknown record.
+ * unknown status as PMUCTL_COUNT_INVALID, and skip an unknown record. Records
+ * grow too: find a payload by pmuctl_record.payload, never by sizeof.
  *
  * A call that fails changes nothing. Any call can fail with EFAULT. All but
  * INFO and CONFIGURE, mmap included, fail with ENODATA before a configure.
@@ -565,7 +566,13 @@ struct pmuctl_ring {
 	__aligned_u64 lost_samples;
 	__aligned_u64 lost_records;	/* of other types */
 	__aligned_u64 throttled_samples;
-	__aligned_u64 reserved[2];
+	/*
+	 * The part of @lost_samples that a larger ring would not have saved: the
+	 * interrupt came after the next period had ended too, or when the task had
+	 * no address that the event may report.
+	 */
+	__aligned_u64 missed_samples;
+	__aligned_u64 reserved;
 	__aligned_u64 tail;		/* on a cache line of its own */
 };
 

@@ -91,6 +91,7 @@ static int by_time(const void *left, const void *right)
 void capture_drain(struct capture *capture)
 {
 	capture->lost_samples = 0;
+	capture->missed_samples = 0;
 	capture->lost_records = 0;
 	capture->throttled = 0;
 
@@ -106,6 +107,7 @@ void capture_drain(struct capture *capture)
 		while (ring->tail < head)
 			take_record(capture, ring, head);
 		capture->lost_samples += ring->lost_samples;
+		capture->missed_samples += ring->missed_samples;
 		capture->lost_records += ring->lost_records;
 		capture->throttled += ring->throttled_samples;
 	}

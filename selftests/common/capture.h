@@ -18,7 +18,8 @@ struct capture {
 
 	uint64_t delivered;			/* samples */
 	uint64_t samples[MON_MAX_EVENTS];
-	uint64_t lost_samples;			/* these three from the rings' headers */
+	uint64_t lost_samples;			/* these four from the rings' headers */
+	uint64_t missed_samples;
 	uint64_t lost_records;
 	uint64_t throttled;
 };

@@ -147,8 +147,10 @@ TEST_F(ring, loss_is_counted_with_no_reader)
 	EXPECT_TRUE(mon_poll(&mon, 0) & POLLHUP);
 	EXPECT_ACCOUNTED(&capture, 1);
 	EXPECT_EQ(200, capture_accounted(&capture));
-	if (machine_has(NEED_CLOCK))
+	if (machine_has(NEED_CLOCK)) {
 		EXPECT_EQ(SMALLEST_RING / SAMPLE_SIZE, capture.delivered);
+		EXPECT_EQ(0, capture.missed_samples);
+	}
 }
 
 TEST_F(ring, loss_is_recorded_once_there_is_room)

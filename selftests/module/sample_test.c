@@ -52,6 +52,8 @@ static void expect_samples_of(struct __test_metadata *_metadata, pid_t pid, bool
 	/* Real CPUs reach the end of such a period often enough to be throttled. */
 	if (!loses && machine_has(NEED_CLOCK))
 		EXPECT_EQ(0, capture.lost_samples + capture.throttled);
+	/* The rings have room for all. */
+	EXPECT_EQ(capture.lost_samples, capture.missed_samples);
 
 	for_each_sample(sample, &capture) {
 		ASSERT_EQ(pid, sample->header.pid);
@@ -68,7 +70,10 @@ TEST_F(interrupt, in_one_loop)
 	open_sampled_loop(PMUCTL_TARGET_THREAD, 0, 0);
 	counted_spin(mon.fd, 2050000);
 	EXPECT_LOOP(mon_read(&mon), 2050000);
+	/* A missed sample is no reason to wake the reader of a ring that is almost empty. */
+	EXPECT_FALSE(mon_poll(&mon, 0) & POLLIN);
 	EXPECT_ACCOUNTED(&capture, 1);
+	EXPECT_TRUE(capture.missed_samples || !variant->loses);
 	expect_samples_of(_metadata, getpid(), variant->loses);
 }
 

@@ -107,11 +107,13 @@ TEST_F(rings, a_damaged_ring_is_reported_and_the_others_go_on)
 TEST_F(rings, losses_are_summed)
 {
 	for (int cpu = 0; cpu < NR_RINGS; cpu++) {
-		self->ring[cpu]->lost_samples = 1;
+		self->ring[cpu]->lost_samples = 2;
+		self->ring[cpu]->missed_samples = 1;
 		self->ring[cpu]->lost_records = 10;
 		self->ring[cpu]->throttled_samples = 100;
 	}
-	EXPECT_EQ(3, pmuctl_rings_lost_samples(self->rings));
+	EXPECT_EQ(6, pmuctl_rings_lost_samples(self->rings));
+	EXPECT_EQ(3, pmuctl_rings_missed_samples(self->rings));
 	EXPECT_EQ(30, pmuctl_rings_lost_records(self->rings));
 	EXPECT_EQ(300, pmuctl_rings_throttled_samples(self->rings));
 }

@@ -278,6 +278,7 @@ int pmuctl_rings_flush(struct pmuctl_rings *rings, uint64_t *time);
 
 /* The totals of struct pmuctl_ring, over all rings. */
 uint64_t pmuctl_rings_lost_samples(const struct pmuctl_rings *rings);
+uint64_t pmuctl_rings_missed_samples(const struct pmuctl_rings *rings);
 uint64_t pmuctl_rings_lost_records(const struct pmuctl_rings *rings);
 uint64_t pmuctl_rings_throttled_samples(const struct pmuctl_rings *rings);
 

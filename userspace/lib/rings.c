@@ -204,6 +204,11 @@ uint64_t pmuctl_rings_lost_samples(const struct pmuctl_rings *rings)
 	return sum_field(rings, offsetof(struct pmuctl_ring, lost_samples));
 }
 
+uint64_t pmuctl_rings_missed_samples(const struct pmuctl_rings *rings)
+{
+	return sum_field(rings, offsetof(struct pmuctl_ring, missed_samples));
+}
+
 uint64_t pmuctl_rings_lost_records(const struct pmuctl_rings *rings)
 {
 	return sum_field(rings, offsetof(struct pmuctl_ring, lost_records));
