@@ -6,8 +6,8 @@
 #include "counters.h"
 #include "page.h"
 #include "rdpmc.h"
-#include "rows.h"
 #include "sample.h"
+#include "share.h"
 #include "software.h"
 
 struct pmuctl_cpu __percpu *pmuctl_cpus __read_mostly;
@@ -98,7 +98,7 @@ static void suspend(struct pmuctl_cpu *cpu, struct pmuctl_context *context)
 			pmuctl_sample_clocks(cpu, context, NULL);
 	}
 	if (context->thread_mark)
-		pmuctl_rows_credit_thread(context);
+		pmuctl_thread_row_credit(context);
 }
 
 static bool enter(struct pmuctl_cpu *cpu, struct pmuctl_context *context,
@@ -373,7 +373,7 @@ void pmuctl_context_reset(struct pmuctl_cpu *cpu, struct pmuctl_context *context
 	context->ticked = false;
 	context->epoch = *(u32 *)data;
 	pmuctl_multiplex_init(context);
-	pmuctl_rows_reset(context);
+	pmuctl_thread_mark_reset(context);
 	pmuctl_region_reset(context);
 
 	if (cpu)

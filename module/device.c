@@ -4,13 +4,12 @@
 #include <linux/miscdevice.h>
 #include <linux/nospec.h>
 
-#include "access.h"
 #include "device.h"
 #include "owner.h"
 #include "page.h"
+#include "quota.h"
 #include "read.h"
 #include "ring.h"
-#include "rows.h"
 #include "user.h"
 
 static noinline int get_info(struct pmuctl_info __user *user_info)
@@ -39,7 +38,7 @@ static noinline int get_info(struct pmuctl_info __user *user_info)
 		return -ENXIO;
 
 	pmuctl_owner_describe(&info, core);
-	pmuctl_access_limits(&info);
+	pmuctl_quota_limits(&info);
 	if (ns_capable_noaudit(&init_user_ns, CAP_PERFMON) ||
 	    ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN))
 		info.flags |= PMUCTL_INFO_PRIVILEGED;

@@ -4,10 +4,10 @@
 
 #include "cpu.h"
 #include "device.h"
+#include "errand.h"
 #include "hooks.h"
 #include "netlink.h"
 #include "probes.h"
-#include "rdpmc.h"
 
 struct workqueue_struct *pmuctl_workqueue;
 
@@ -18,12 +18,12 @@ static int __init pmuctl_init(void)
 	pmuctl_hw_init();
 	pmuctl_probes_find();
 
-	error = pmuctl_rdpmc_init();
+	error = pmuctl_errand_init();
 	if (error)
 		return error;
 	error = pmuctl_hotplug_init();
 	if (error)
-		goto undo_rdpmc;
+		goto undo_errand;
 	error = pmuctl_netlink_init();
 	if (error)
 		goto undo_hotplug;
@@ -43,8 +43,8 @@ undo_netlink:
 	pmuctl_netlink_exit();
 undo_hotplug:
 	pmuctl_hotplug_exit();
-undo_rdpmc:
-	pmuctl_rdpmc_exit();
+undo_errand:
+	pmuctl_errand_exit();
 	return error;
 }
 
@@ -57,7 +57,7 @@ static void __exit pmuctl_exit(void)
 	destroy_workqueue(pmuctl_workqueue);
 	pmuctl_netlink_exit();
 	pmuctl_hotplug_exit();
-	pmuctl_rdpmc_exit();
+	pmuctl_errand_exit();
 }
 
 module_init(pmuctl_init);

@@ -4,14 +4,14 @@
 #include <linux/pid_namespace.h>
 #include <linux/slab.h>
 
-#include "access.h"
 #include "hooks.h"
 #include "netlink.h"
 #include "owner.h"
 #include "page.h"
+#include "quota.h"
 #include "ring.h"
-#include "rows.h"
 #include "sample.h"
+#include "share.h"
 
 LIST_HEAD(pmuctl_monitors);
 LIST_HEAD(pmuctl_wide_monitors);
@@ -79,7 +79,7 @@ static u32 add_context(struct pmuctl_monitor *monitor, struct pmuctl_context **s
 	size_t size = struct_size(context, tallies, monitor->nr_events) + mark;
 	u32 event;
 
-	if (!pmuctl_access_charge(monitor, size))
+	if (!pmuctl_quota_charge(monitor, size))
 		return PMUCTL_REASON_MEMORY_LIMIT;
 	context = kvzalloc_node(size, GFP_KERNEL_ACCOUNT, node);
 	if (!context)
@@ -222,7 +222,7 @@ static void dispose(struct work_struct *work)
 	if (monitor->contexts != &monitor->sole)
 		kfree(monitor->contexts);
 	free_page((unsigned long)monitor->page);
-	pmuctl_access_forget(monitor);
+	pmuctl_quota_forget(monitor);
 	put_pid_ns(monitor->pid_ns);
 	put_pid(monitor->target_pid);
 	put_pid(monitor->owner);
@@ -258,7 +258,7 @@ void pmuctl_monitor_destroy(struct pmuctl_monitor *monitor)
 	if (monitor->holds_pmu)
 		pmuctl_owner_put();
 	pmuctl_hooks_put(monitor->hooks);
-	pmuctl_access_close(monitor);
+	pmuctl_quota_close(monitor);
 	if (published)
 		pmuctl_netlink_closed(monitor);
 

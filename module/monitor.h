@@ -120,7 +120,7 @@ struct pmuctl_context {
 	struct pmuctl_glimpse glimpse;
 
 	u32 epoch;			/* the monitor's, as of this context's last reset */
-	struct pmuctl_share *thread_mark;	/* rows.c */
+	struct pmuctl_share *thread_mark;	/* share.c */
 	struct pmuctl_region_book *regions;	/* region.c */
 	struct pmuctl_tally tallies[];
 };

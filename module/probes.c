@@ -13,7 +13,7 @@
 #include "probes.h"
 #include "rdpmc.h"
 #include "records.h"
-#include "rows.h"
+#include "share.h"
 #include "tasks.h"
 
 static noinline void switch_with_regions(struct pmuctl_cpu *cpu, struct task_struct *next,

@@ -7,86 +7,15 @@
 #include <linux/kthread.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/mm.h>
-#include <linux/slab.h>
 #include <asm/special_insns.h>
 
 #include "cpu.h"
+#include "errand.h"
 #include "rdpmc.h"
 
 /* Perf counts its mappings in the bits below this. */
 #define GRANT		BIT(18)
 #define MAX_GRANTS	4096
-/* The scheduler lets ordinary tasks past a real-time one once a second. */
-#define PATIENCE	(5 * HZ / 2)
-
-/* Something that a kernel thread is to do on several CPUs. It may outlive its caller. */
-struct errand {
-	void (*function)(void);
-	atomic_t pending;
-	refcount_t references;
-	struct completion done;
-	struct errand_work {
-		struct work_struct work;
-		struct errand *errand;
-	} works[];
-};
-
-static struct workqueue_struct *errand_queue;
-
-int pmuctl_rdpmc_init(void)
-{
-	errand_queue = alloc_workqueue("pmuctl_cpu", WQ_PERCPU | WQ_HIGHPRI, 0);
-	return errand_queue ? 0 : -ENOMEM;
-}
-
-void pmuctl_rdpmc_exit(void)
-{
-	destroy_workqueue(errand_queue);
-}
-
-static void put_errand(struct errand *errand)
-{
-	if (refcount_dec_and_test(&errand->references))
-		kvfree(errand);
-}
-
-static void run_errand(struct work_struct *work)
-{
-	struct errand *errand = container_of(work, struct errand_work, work)->errand;
-
-	errand->function();
-	if (atomic_dec_and_test(&errand->pending))
-		complete(&errand->done);
-	put_errand(errand);
-}
-
-static int send_errand(const struct cpumask *cpus, void (*function)(void))
-{
-	u32 id, count = cpumask_weight(cpus);
-	struct errand_work *work;
-	struct errand *errand;
-	long left;
-
-	if (!count)
-		return 0;
-	errand = kvzalloc(struct_size(errand, works, count), GFP_KERNEL_ACCOUNT);
-	if (!errand)
-		return -ENOMEM;
-	errand->function = function;
-	atomic_set(&errand->pending, count);
-	refcount_set(&errand->references, count + 1);
-	init_completion(&errand->done);
-
-	work = errand->works;
-	for_each_cpu(id, cpus) {
-		work->errand = errand;
-		INIT_WORK(&work->work, run_errand);
-		queue_work_on(id, errand_queue, &work++->work);
-	}
-	left = wait_for_completion_killable_timeout(&errand->done, PATIENCE);
-	put_errand(errand);
-	return left > 0 ? 0 : -ETIMEDOUT;
-}
 
 /* Unload the address space that this kernel thread borrowed, so the next switch is real. */
 static void drop_lazy_mm(void)
@@ -122,7 +51,7 @@ static int reload(struct mm_struct *mm)
 	if (!zalloc_cpumask_var(&census.cpus, GFP_KERNEL))
 		return -ENOMEM;
 	on_each_cpu(take_census, &census, true);
-	error = send_errand(census.cpus, drop_lazy_mm);
+	error = pmuctl_errand_send(census.cpus, drop_lazy_mm);
 	free_cpumask_var(census.cpus);
 	return error;
 }
@@ -239,5 +168,5 @@ void pmuctl_rdpmc_drain_here(void)
  */
 int pmuctl_rdpmc_drain(void)
 {
-	return send_errand(cpu_online_mask, pmuctl_rdpmc_drain_here);
+	return pmuctl_errand_send(cpu_online_mask, pmuctl_rdpmc_drain_here);
 }

@@ -11,8 +11,6 @@ static inline bool pmuctl_rdpmc_allowed(const struct task_struct *task)
 	return task->mm && atomic_read(&task->mm->context.perf_rdpmc_allowed);
 }
 
-int pmuctl_rdpmc_init(void);
-void pmuctl_rdpmc_exit(void);
 int pmuctl_rdpmc_grant(struct mm_struct *mm);
 bool pmuctl_rdpmc_works(void);
 void pmuctl_rdpmc_hold(struct mm_struct *mm);

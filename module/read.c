@@ -4,7 +4,7 @@
 
 #include "counters.h"
 #include "read.h"
-#include "rows.h"
+#include "share.h"
 #include "user.h"
 
 /* A visitor: add a context's tallies to the array of sums at @data. */
@@ -16,7 +16,7 @@ void pmuctl_read_add(struct pmuctl_cpu *cpu, struct pmuctl_context *context, voi
 	if (cpu) {
 		pmuctl_context_sync(cpu, context);
 		if (context->thread_mark)
-			pmuctl_rows_credit_thread(context);
+			pmuctl_thread_row_credit(context);
 	}
 	for (event = 0; event < context->monitor->nr_events; event++, sum++) {
 		const struct pmuctl_tally *tally = &context->tallies[event];

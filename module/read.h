@@ -11,6 +11,7 @@ struct pmuctl_sum {
 	u32 fault;
 };
 
+/* read.c */
 pmuctl_visitor pmuctl_read_add;
 struct pmuctl_sum *pmuctl_read_sums(struct pmuctl_monitor *monitor);
 void pmuctl_read_judge(const struct pmuctl_monitor *monitor, u32 event, const struct pmuctl_sum *sum,
@@ -18,5 +19,8 @@ void pmuctl_read_judge(const struct pmuctl_monitor *monitor, u32 event, const st
 int pmuctl_read_put(const struct pmuctl_monitor *monitor, const struct pmuctl_sum *sums,
 		    void __user *counts, u32 count_size);
 int pmuctl_read(struct pmuctl_monitor *monitor, struct pmuctl_read __user *user_request);
+
+/* rows.c */
+int pmuctl_read_rows(struct pmuctl_monitor *monitor, struct pmuctl_read_rows __user *user_request);
 
 #endif /* PMUCTL_READ_H */

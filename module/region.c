@@ -12,7 +12,7 @@
 
 #include "cpu.h"
 #include "pmuctl_region.h"
-#include "rows.h"
+#include "share.h"
 
 /* The last shares of a book. */
 #define SHARE_MARK	PMUCTL_MAX_REGIONS
@@ -55,7 +55,13 @@ static size_t book_size(const struct pmuctl_monitor *monitor)
 	return sizeof(struct pmuctl_region_book) + NR_SHARES * pmuctl_share_size(monitor);
 }
 
-/* An empty book, to be freed with kvfree(); or NULL. May sleep. */
+/**
+ * pmuctl_region_book_alloc() - make an empty book
+ * @monitor: whose events it is for
+ *
+ * Context: may sleep.
+ * Return: the book, to be freed with kvfree(); or NULL.
+ */
 struct pmuctl_region_book *pmuctl_region_book_alloc(const struct pmuctl_monitor *monitor)
 {
 	struct pmuctl_region_book *book = kvzalloc(book_size(monitor), GFP_KERNEL_ACCOUNT);
@@ -67,7 +73,12 @@ struct pmuctl_region_book *pmuctl_region_book_alloc(const struct pmuctl_monitor 
 	return book;
 }
 
-/* Empty the book of a context that one has to oneself, if it has one. */
+/**
+ * pmuctl_region_reset() - empty a context's book, if it has one
+ * @context: to oneself
+ *
+ * Context: any.
+ */
 void pmuctl_region_reset(struct pmuctl_context *context)
 {
 	struct pmuctl_region_book *book = context->regions;
@@ -109,7 +120,13 @@ struct pmuctl_region_book *pmuctl_region_collect(struct pmuctl_monitor *monitor)
 	return total;
 }
 
-/* Names stay put while any monitor keeps a book. */
+/**
+ * pmuctl_region_name() - get a region's name, which stays while any monitor keeps a book
+ * @id: of a share in a book
+ * @name: the result
+ *
+ * Context: task, with interrupts on.
+ */
 void pmuctl_region_name(u32 id, char name[PMUCTL_NAME_SIZE])
 {
 	raw_spin_lock_irq(&region_lock);
@@ -287,8 +304,7 @@ static bool forget_stale_costs(struct pmuctl_cpu *cpu)
 {
 	struct pmuctl_context *context;
 	bool stale = false;
-	/* This kernel's check of each per-CPU access is shorter in atomic context. */
-	u64 layout = IS_ENABLED(CONFIG_DEBUG_PREEMPT) && preempt_count();
+	u64 layout = 0;
 
 	list_for_each_entry(context, &cpu->contexts, node)
 		layout = hash_64(layout ^ context->placed, 64) + context->monitor->id * 2 +
@@ -335,7 +351,10 @@ static noinline void edge(struct pmuctl_region *region, bool begin)
 	unsigned long flags;
 
 	local_irq_save(flags);
-	/* Or sched_clock()'s preempt_enable() would take longer while a reschedule is pending. */
+	/*
+	 * Or the cost would vary: sched_clock()'s preempt_enable() is longer while a reschedule
+	 * is pending, and CONFIG_DEBUG_PREEMPT's checks are shorter in atomic context.
+	 */
 	__preempt_count_inc();
 	cpu = pmuctl_this_cpu();
 	if (unlikely(in_nmi() || cpu->busy)) {
@@ -349,7 +368,7 @@ static noinline void edge(struct pmuctl_region *region, bool begin)
 			pmuctl_cpu_end(cpu);
 		}
 	}
-	/* Nothing here has asked for one, so there is none to act on. */
+	/* Nothing here has asked for a reschedule, so there is none to act on. */
 	__preempt_count_dec();
 	local_irq_restore(flags);
 }

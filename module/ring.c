@@ -7,7 +7,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
-#include "access.h"
+#include "quota.h"
 #include "ring.h"
 #include "sample.h"
 
@@ -49,7 +49,7 @@ u32 pmuctl_rings_alloc(struct pmuctl_monitor *monitor)
 	u64 bytes = (pmuctl_ring_length(monitor) + state_size(monitor)) * num_present_cpus();
 	u32 id;
 
-	if (!pmuctl_access_charge(monitor, bytes))
+	if (!pmuctl_quota_charge(monitor, bytes))
 		return PMUCTL_REASON_MEMORY_LIMIT;
 	monitor->ring_bytes = bytes;
 	/* Better a refusal than the out-of-memory killer. */
@@ -77,7 +77,7 @@ void pmuctl_rings_free(struct pmuctl_monitor *monitor)
 {
 	u32 id;
 
-	pmuctl_access_refund(monitor, monitor->ring_bytes);
+	pmuctl_quota_refund(monitor, monitor->ring_bytes);
 	if (!monitor->rings)
 		return;
 	/* Writers look at monitor->closing with interrupts off. Wait out those that missed it. */
@@ -178,7 +178,7 @@ void pmuctl_ring_note_lost(struct pmuctl_cpu *cpu, struct pmuctl_monitor *monito
 	cpu->health[PMUCTL_HEALTH_LOST_SAMPLES] += samples;
 	if (!ring) {
 		/* This CPU was plugged in after the configure. */
-		WRITE_ONCE(monitor->partial, PMUCTL_REASON_NO_MEMORY);
+		WRITE_ONCE(monitor->partial, PMUCTL_REASON_NO_RING);
 		return;
 	}
 	ring->lost_samples += samples;

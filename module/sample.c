@@ -133,7 +133,13 @@ static __always_inline void pay(struct pmuctl_cpu *cpu, u64 began)
 	cpu->health[PMUCTL_HEALTH_THROTTLES]++;
 }
 
-/* The same, for the tick. */
+/**
+ * pmuctl_sample_pay() - book a tick that took clock samples, and throttle if need be
+ * @cpu: this CPU
+ * @began: the TSC when the tick did
+ *
+ * Context: a pass.
+ */
 void pmuctl_sample_pay(struct pmuctl_cpu *cpu, u64 began)
 {
 	pay(cpu, began);

@@ -5,7 +5,8 @@
 
 #include "access.h"
 #include "cpu.h"
-#include "rows.h"
+#include "quota.h"
+#include "share.h"
 #include "tasks.h"
 
 /* On PREEMPT_RT a probe cannot allocate, so each monitor keeps links for this many forks. */
@@ -37,11 +38,11 @@ static struct pmuctl_link *alloc_link(struct pmuctl_monitor *monitor, gfp_t gfp)
 {
 	struct pmuctl_link *link;
 
-	if (!pmuctl_access_charge(monitor, sizeof(*link)))
+	if (!pmuctl_quota_charge(monitor, sizeof(*link)))
 		return NULL;
 	link = kmalloc(sizeof(*link), gfp | __GFP_ACCOUNT | __GFP_NOWARN);
 	if (!link) {
-		pmuctl_access_refund(monitor, sizeof(*link));
+		pmuctl_quota_refund(monitor, sizeof(*link));
 		return NULL;
 	}
 	link->monitor = monitor;
@@ -53,7 +54,7 @@ static struct pmuctl_link *alloc_link(struct pmuctl_monitor *monitor, gfp_t gfp)
 
 static void free_link(struct pmuctl_link *link)
 {
-	pmuctl_access_refund(link->monitor, sizeof(*link));
+	pmuctl_quota_refund(link->monitor, sizeof(*link));
 	kfree_rcu(link, rcu);
 }
 

@@ -124,6 +124,7 @@ enum pmuctl_reason {
 	PMUCTL_REASON_CHILDREN_MISSED	= 112,	/* no memory to follow a new task */
 	PMUCTL_REASON_DETACHED		= 113,	/* a task ran a set-id program */
 	PMUCTL_REASON_OTHER_CORE_TYPE	= 114,	/* the target also ran on other cores */
+	PMUCTL_REASON_NO_RING		= 115,	/* records were lost on a CPU added since */
 };
 
 /*
@@ -537,10 +538,10 @@ struct pmuctl_slot {
  * Rings
  * =====
  * Each CPU that was present at configure time has a ring, offline or not, in
- * the target or not; mmap fails with ENXIO for another. Map exactly ring_length
- * bytes, PROT_READ | PROT_WRITE and MAP_SHARED. It starts with a struct
- * pmuctl_ring, of which the reader writes only @tail. A forked child does not
- * get the mapping.
+ * the target or not; mmap fails with ENXIO for another, and a record that is lost
+ * there makes the counts PARTIAL. Map exactly ring_length bytes, PROT_READ |
+ * PROT_WRITE and MAP_SHARED. It starts with a struct pmuctl_ring, of which the
+ * reader writes only @tail. A forked child does not get the mapping.
  *
  * @head and @tail count bytes and never wrap. Load @head with acquire
  * semantics, consume the records from data_offset + tail % data_size on, then

@@ -150,7 +150,7 @@ void pmuctl_hw_pause(struct pmuctl_core *core, u32 counters)
 
 	if (pmuctl_pmu.global_control_msr) {
 		pmuctl_hw_put(pmuctl_pmu.global_control_msr,
-			core->global_control & ~pmuctl_hw_widen(counters));
+			      core->global_control & ~pmuctl_hw_widen(counters));
 		return;
 	}
 	for_each_in(index, counters)

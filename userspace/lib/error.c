@@ -105,6 +105,8 @@ static const char *const sentences[] = {
 		"a task ran a set-id or unreadable program and was not followed further; run as root to include it",
 	[PMUCTL_REASON_OTHER_CORE_TYPE] =
 		"the target also ran on cores of another type, where this event does not count; keep it on one type with taskset",
+	[PMUCTL_REASON_NO_RING] =
+		"samples were lost on a CPU that was added to the machine during the run; measure again",
 };
 
 const char *pmuctl_version(void)

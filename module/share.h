@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef PMUCTL_ROWS_H
-#define PMUCTL_ROWS_H
+#ifndef PMUCTL_SHARE_H
+#define PMUCTL_SHARE_H
 
 #include "tasks.h"
 
@@ -38,8 +38,7 @@ void pmuctl_share_credit(struct pmuctl_share *share, const struct pmuctl_share *
 
 struct pmuctl_thread_row *pmuctl_thread_row_alloc(struct pmuctl_monitor *monitor, gfp_t gfp);
 void pmuctl_thread_row_label(const struct pmuctl_link *link, const char *name);
-void pmuctl_rows_credit_thread(struct pmuctl_context *context);
-void pmuctl_rows_reset(struct pmuctl_context *context);
-int pmuctl_read_rows(struct pmuctl_monitor *monitor, struct pmuctl_read_rows __user *user_request);
+void pmuctl_thread_row_credit(struct pmuctl_context *context);
+void pmuctl_thread_mark_reset(struct pmuctl_context *context);
 
-#endif /* PMUCTL_ROWS_H */
+#endif /* PMUCTL_SHARE_H */
