@@ -9,29 +9,32 @@
 # shellcheck source=selftests/install/root.sh
 . "$(dirname "$0")/root.sh"
 
-prepare()
+# tells_first COMMAND: what it will install is the first thing that it says.
+tells_first()
 {
-	make_root "$1" make sudo
-	echo 'user ALL=(ALL) NOPASSWD: SETENV: ALL' >"$root/etc/sudoers.d/user"
-	in_root chown -R user: /src
-}
+	local output=$scratch/said status=0
 
-as_user()
-{
-	in_root setpriv --reuid user --regid user --init-groups \
-		env HOME=/home/user PATH=/usr/bin "$@"
+	as_written README.md "$1" >"$output" 2>&1 || status=$?
+	cat "$output"
+	test $status = 0
+	head -n 1 "$output" | grep 'will be installed'
+	sed '/^\(Hit\|Get\):/q' "$output" | grep "sudo apt-get install"
 }
 
 demo()
 {
-	set -o pipefail
-	as_user make demo 2>&1 | tee "$scratch/demo"
-	# Told first, before apt says anything.
-	head -n 1 "$scratch/demo" | grep 'will be installed'
-	grep -E '[0-9] +instructions' "$scratch/demo"
+	tells_first 'make demo'
+	grep -E '[0-9] +instructions' "$scratch/said"
+	grep -q '>cc1' "$root/src/build/demo/flamegraph.svg"
 }
 
-check "a clean $1 root" prepare "$1"
+tests()
+{
+	tells_first 'make test'
+	grep -E '^[1-9][0-9]* passed, 0 failed$' "$scratch/said" >"$scratch/remark"
+}
+
+check "a clean $1 root" make_root "$1" make
 check "make demo" demo
-check "make test" as_user make test
+check "make test" tests
 finish

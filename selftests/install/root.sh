@@ -18,7 +18,8 @@ if [ "$(id -u)" != 0 ]; then
 	exit 0
 fi
 
-# in_root COMMAND...: its mounts and its processes end with it.
+# in_root COMMAND...: its mounts and its processes end with it, and it cannot
+# load a module into this machine's kernel.
 in_root()
 {
 	# shellcheck disable=SC2016 # the inner shell expands these
@@ -26,9 +27,22 @@ in_root()
 		root=$1 shown=$2
 		shift 2
 		[ -z "$shown" ] || mount --mkdir --bind -o ro "$shown" "$root$shown"
-		exec chroot "$root" "$@"' sh "$root" "$shown" \
+		exec setpriv --bounding-set -sys_module chroot "$root" "$@"' sh "$root" "$shown" \
 		env -u O -u KDIR -u XDG_CACHE_HOME -u TMPDIR -u LANG -C /src HOME=/root \
 		PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive "$@"
+}
+
+# as_user COMMAND-LINE: as an ordinary user with sudo.
+as_user()
+{
+	in_root setpriv --reuid user --regid user --init-groups \
+		env HOME=/home/user USER=user PATH=/usr/local/bin:/usr/bin sh -c "$1"
+}
+
+# as_written PAGE COMMAND-LINE: the same, for one that this page of the manual gives.
+as_written()
+{
+	grep -qF -e "$2" "$1" && as_user "$2"
 }
 
 # make_root SUITE PACKAGE...
@@ -44,10 +58,13 @@ make_root()
 	cp /etc/hosts "$root/etc"
 	apt-config dump | sed -nE '/^Acquire::(Check-|https?::Proxy)/p' >"$root/etc/apt/apt.conf.d/host"
 	echo "deb $(apt_mirror "$suite-security") $suite-security main" >>"$root/etc/apt/sources.list"
+	echo 'APT::Get::Assume-Yes "true";' >>"$root/etc/apt/apt.conf.d/host"
 	echo force-unsafe-io >"$root/etc/dpkg/dpkg.cfg.d/unsafe-io"
 	printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$root/usr/sbin/policy-rc.d"
 
 	in_root apt-get -q update
-	in_root apt-get -q install -y --no-install-recommends "$@"
+	in_root apt-get -q install --no-install-recommends sudo "$@"
 	in_root useradd --create-home user
+	echo 'user ALL=(ALL) NOPASSWD: ALL' >"$root/etc/sudoers.d/user"
+	in_root chown -R user: /src
 }

@@ -12,7 +12,8 @@ unset MAKEFLAGS MFLAGS MAKELEVEL MAKEOVERRIDES
 
 echo "TAP version 13"
 
-# check NAME COMMAND...: one case, which fails at the first command that does.
+# check NAME COMMAND...: one case, which fails at the first command that does. What
+# it leaves in $scratch/remark is shown even if it passes.
 check()
 {
 	local name=$1 status
@@ -26,6 +27,10 @@ check()
 	) >"$scratch/output" 2>&1
 	status=$?
 
+	if [ -e "$scratch/remark" ]; then
+		sed 's/^/# /' "$scratch/remark"
+		rm "$scratch/remark"
+	fi
 	if [ $status = 0 ]; then
 		echo "ok $cases $name"
 	else
