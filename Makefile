@@ -53,7 +53,7 @@ deps:
 	$(Q)$(install-deps) $(or $(FOR),build)
 
 clean:
-	rm -rf $(addprefix $(O)/,bin deb examples include kselftest kselftest_install lib lint \
+	rm -rf $(addprefix $(O)/,bin deb demo examples include kselftest kselftest_install lib lint \
 		logs man module obj selftests static)
 
 define help-text
@@ -77,7 +77,7 @@ Building
 Installing
   install            install-module and install-tools
   uninstall          uninstall-module and uninstall-tools
-  install-dkms       the module's source, for DKMS
+  install-dkms       the module's source, for DKMS; uninstall-dkms removes it
   install-selftests  the tests, in kselftest's layout, into INSTALL_PATH
   static             the command and the tests, for a bare initramfs
   deb                the packages pmuctl-dkms and pmuctl-tools

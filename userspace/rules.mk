@@ -5,8 +5,8 @@
 .PHONY: tools library
 
 soname := libpmuctl.so.1
-symbol-map := $(wildcard userspace/lib/libpmuctl.map)
-library-sources := $(wildcard userspace/lib/*.c userspace/lib/*.S)
+symbol-map := userspace/lib/libpmuctl.map
+library-sources := $(wildcard userspace/lib/*.c)
 profile-sources := $(call find,userspace/profile,%.c)
 cli-sources := $(call find,userspace/cli,%.c)
 
@@ -28,7 +28,7 @@ cflags-userspace/examples/ := -fno-omit-frame-pointer
 needs-userspace/lib/ := $(O)/obj/library.checked
 needs-userspace/profile/ := $(O)/obj/tools.checked
 needs-userspace/cli/ := $(O)/obj/tools.checked
-ldflags-userspace/lib/ := -shared -Wl,-soname,$(soname),-z,defs $(symbol-map:%=-Wl,--version-script=%)
+ldflags-userspace/lib/ := -shared -Wl,-soname,$(soname),-z,defs,--version-script=$(symbol-map)
 ldlibs-userspace/lib/ := $(library-libs)
 ldlibs-userspace/cli/ := $(tool-libs)
 ldlibs-userspace/examples/ := $(library-libs)
@@ -64,5 +64,5 @@ $(O)/lib/libpmuctl.so: | $(O)/lib/$(soname)
 $(O)/bin/pmuctl: $(call objects,$(cli-sources)) $(libprofile) $(libpmuctl) $(O)/obj/cli-sources.list
 	$(call link,userspace/cli/pmuctl)
 
-library: $(libpmuctl) $(if $(library-sources),$(O)/lib/libpmuctl.so)
-tools: library $(if $(wildcard userspace/cli/main.c),$(O)/bin/pmuctl)
+library: $(libpmuctl) $(O)/lib/libpmuctl.so
+tools: library $(O)/bin/pmuctl

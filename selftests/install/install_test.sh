@@ -111,10 +111,25 @@ offered_commands()
 	"$pmuctl" --help | sed -n 's/^  \([a-z]\+\)  .*/\1/p'
 }
 
+joins_a_kernels_selftests()
+{
+	local tests=$scratch/kselftest
+
+	mkdir "$tests"
+	echo theirs >"$tests/run_kselftest.sh"
+	echo timers:posix_timers >"$tests/kselftest-list.txt"
+	staged install-selftests INSTALL_PATH="$tests"
+	staged install-selftests INSTALL_PATH="$tests"
+	test "$(cat "$tests/run_kselftest.sh")" = theirs
+	test "$(grep -c -e '^timers:posix_timers$' -e '^pmuctl:module-count_test$' "$tests/kselftest-list.txt")" = 2
+	test -x "$tests/pmuctl/module-count_test"
+}
+
 uninstalls()
 {
 	test -e "$pmuctl"
-	staged uninstall
+	staged install-dkms
+	staged uninstall uninstall-dkms
 	test -z "$(find "$root" ! -type d -o -name '*pmuctl*')"
 }
 
@@ -129,6 +144,7 @@ else
 	# Spelt as in the build, whose dependency files name their targets.
 	settings+=(O="$(realpath --relative-base=. "${O:-build}")")
 	check "install succeeds" staged install
+	check "the selftests join a kernel's own, once" joins_a_kernels_selftests
 fi
 check "every part is installed" installs_every_part
 check "the perf link has a folder of its own" perf_link_stands_apart

@@ -3,7 +3,7 @@
 # Installing, packages and static builds: see Documentation/installing.rst.
 
 .PHONY: install install-module install-tools install-dkms install-selftests \
-	uninstall uninstall-module uninstall-tools man static deb
+	uninstall uninstall-module uninstall-tools uninstall-dkms man static deb
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
@@ -98,8 +98,15 @@ uninstall-tools:
 		{ ! getent group pmuctl >/dev/null || groupdel pmuctl; })
 
 # The module's source, where "dkms install pmuctl/VERSION" looks for it.
+dkms-source := /usr/src/pmuctl-$(version)
+
 install-dkms:
-	$(foreach f,dkms.conf $(module-sources),$(call install-file,$f:/usr/src/pmuctl-$(version)/$f,644))
+	$(foreach f,dkms.conf $(module-sources),$(call install-file,$f:$(dkms-source)/$f,644))
+
+# DKMS cannot remove what it has built once the source is gone.
+uninstall-dkms:
+	$(call on-this-system,[ ! -d /var/lib/dkms/pmuctl/$(version) ] || dkms remove pmuctl/$(version) --all)
+	$(Q)rm -rf "$(DESTDIR)$(dkms-source)"
 
 # The folders whose programs need no more than the module and a PMU.
 travelling := module lib workloads

@@ -11,11 +11,11 @@ MAKEOVERRIDES := $(filter-out O=%,$(MAKEOVERRIDES))
 release := $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
 	$(KDIR)/include/generated/utsrelease.h 2>/dev/null)
 module-dir := $(O)/module/$(release)
-module-sources := $(wildcard Kbuild) $(uapi-headers) $(call find,module,%.c %.h %.S %.mk)
+module-sources := Kbuild $(uapi-headers) $(call find,module,%.c %.h %.mk)
 
 # Examples and tests that are modules themselves: any folder with a Kbuild.
 other-module-folders := $(patsubst %/Kbuild,%,$(call find,userspace selftests,%/Kbuild))
-other-module-sources := $(call find,$(other-module-folders),%/Kbuild %.c %.h %.S)
+other-module-sources := $(call find,$(other-module-folders),%/Kbuild %.c %.h)
 
 # $(call link-sources,FOLDER,FILES): mirror FILES in FOLDER, dropping stale links.
 link-sources = mkdir -p $1 $(addprefix $1/,$(sort $(dir $2))) && find $1 -xtype l -delete && \
@@ -29,7 +29,7 @@ module pmuctl.ko:
 	@exit 1
 else
 pmuctl.ko: $(module-dir)/pmuctl.ko
-module: pmuctl.ko $(if $(other-module-folders),$(module-dir)/others.built)
+module: pmuctl.ko $(module-dir)/others.built
 
 $(module-dir)/inputs: FORCE
 	$(call remember,$(realpath $(KDIR)) $(CC) $(LLVM) $(KCFLAGS) $(module-sources))
