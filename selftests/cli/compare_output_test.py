@@ -137,9 +137,11 @@ def test_bad_command_lines():
                             (["a", "."], "a folder"), (["--fail-above", "-1", "a", "a"], "percentage"),
                             (["--format", "xml", "a", "a"], "xml"), (["-w1", "a", "a"], "--warmup"),
                             (["-e", "cs,", "a", "a"], "empty"), (["-o", "a", "a", "a"], "overwrite"),
+                            (["-j", "--significant", "a", "a"], "for tables"),
                             (["true", ""], "empty"), (["-e", "cyclez", "true", "true"], "cyclez")]:
         contains(compare(*arguments, status=129).stderr, part)
     contains(compare("-o", "/dev/full", "a", "a", status=255).stderr, "No space")
+    equal(compare("-o", "-", "a", "a").stdout, compare("a", "a").stdout)
     compare("-j", "-o", "out", "a", "a")
     equal(events_of(Path("out").read_text())["instructions"]["change"], 0)
 

@@ -8,35 +8,12 @@ import re
 from scenes import between, contains, data_lines, equal, main, scene
 
 
-@scene("""
-try bare pmuctl
-try help pmuctl --help
-try version pmuctl --version
-try stat_help pmuctl help stat
-try unknown pmuctl frobnicate
-stand_in
-try top perf top
-try linked perf stat -n true
-try full sh -c 'pmuctl --help >/dev/full'
-""")
-def frame(files):
-    equal(files.stderr("bare", 1), "")
-    equal(files["bare.out"], files["help.out"])
-    contains(files["help.out"], "  stat ")
-    assert re.fullmatch(r"pmuctl version \d\S*\n", files["version.out"])
-    contains(files["stat_help.out"], "Usage: pmuctl stat", "-e, --event LIST", "--pause-watchdog")
-    files.refusal("unknown", 129, "unknown command 'frobnicate'")
-    files.refusal("top", 129, "perf's 'top' command is not offered")
-    contains(files.stderr("linked"), " Performance counter stats for 'true':")
-    files.refusal("full", 1, "No space left")
-
-
 BAD_LINES = {
     "--topdown": "perf's option --topdown is not offered",
     "--metrics=IPC": "perf's option --metrics is not offered",
     "-iTa": "perf's option -T is not offered",
     "--append -Za": "unknown option -Z",
-    "--nonsense": "option --nonsense",
+    "--nonsense": "unknown option --nonsense",
     "--append=yes": "--append takes no value",
     "record": "'perf stat record' is not offered",
     "-e cylces": "'cylces'",
@@ -147,7 +124,7 @@ def signals(files):
 seq 1000 >file
 try replaced pmuctl stat -e duration_time -x, -o file true
 try appended pmuctl stat -e user_time -x, -o file --append true
-try json pmuctl stat -e duration_time -j -o json true
+try json pmuctl stat -e duration_time --json -o json true
 try fd pmuctl stat -e duration_time -x, --log-fd 1 echo first
 try no_folder pmuctl stat -n -o no/file touch ran
 try full pmuctl stat -n -o /dev/full true

@@ -127,12 +127,12 @@ try watch pmuctl watch
 insmod "$PMUCTL_MODULES/pmuctl.ko"
 """)
 def trouble_and_an_unload(files):
-    contains([line["event"] for line in lines_of(files, "json", 1)], "throttle", "conflict")
+    contains([line["event"] for line in lines_of(files, "json", 255)], "throttle", "conflict")
     contains(files["json.err"], "has been unloaded")
     health = status_of(files, "health")["health"]
     assert health["nmis"] and health["throttles"] and health["conflicts"], health
     for name in "status", "watch":
-        files.refusal(name, 1, "not loaded", "modprobe pmuctl")
+        files.refusal(name, 255, "not loaded", "modprobe pmuctl")
         equal(files[f"{name}.out"], "")
 
 
@@ -168,12 +168,12 @@ try count pmuctl watch --count 0
 try full sh -c 'pmuctl status >/dev/full'
 """)
 def refusals(files):
-    files.refusal("user", 1, "CAP_SYS_ADMIN", "as root")
+    files.refusal("user", 255, "CAP_SYS_ADMIN", "as root")
     contains(output(files, "idle"), "held by: not pmuctl (root can see more)")
-    files.refusal("namespace", 1, "initial network namespace")
+    files.refusal("namespace", 255, "initial network namespace")
     files.refusal("argument", 129, "'all'")
     files.refusal("count", 129, "--count")
-    equal(files.number("full.status"), 1)
+    files.refusal("full", 255, "No space left")
 
 
 main()

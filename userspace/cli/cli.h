@@ -22,9 +22,13 @@
 #define NS_PER_MS		1000000ULL
 #define NS_PER_SECOND		1000000000ULL
 
-/* perf's exit statuses, which harnesses know. */
+/*
+ * Every subcommand's exit statuses. The last two are perf's, which harnesses know.
+ * A script acts on the first, so no failure of ours may give it.
+ */
+#define EXIT_ANSWER_NO		1	/* a regression, a problem, or no match */
 #define EXIT_USAGE		129	/* a bad option or event */
-#define EXIT_CANNOT_RUN		255	/* refused, or the command did not start */
+#define EXIT_CANNOT_RUN		255	/* anything else that kept us from the job */
 
 /* argv[0] is the subcommand's name. They return the exit status. */
 int cmd_stat(int argc, char **argv);
@@ -48,6 +52,9 @@ void cli_note(const char *format, ...) __printf(1, 2);
 void cli_comment_messages(void);
 /* An error, then exit(@status). */
 void __noreturn cli_die(int status, const char *format, ...) __printf(2, 3);
+
+/* Flush standard output. Returns 0, or -1 if any of it was lost, which is said once. */
+int cli_flush(void);
 
 /**
  * cli_safe_text() - Make somebody else's text safe to print on one line.

@@ -3,10 +3,7 @@
  * pmuctl list. Harnesses take the first word of each line for an event, and the
  * word after "OR" too. So standard output has one event a line and nothing else.
  */
-#include <errno.h>
 #include <pmuctl.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "options.h"
 
@@ -30,7 +27,8 @@ static const struct cli_option options[] = {
 static const struct cli_syntax syntax = {
 	.usage = "[OPTION...] [hw|sw|cache|pmu|PATTERN]...",
 	.about = "List the events that this CPU offers. A pattern is a shell pattern or a part\n"
-		 "of a name, in any case. Example: pmuctl list 'mem_load_retired.*'",
+		 "of a name, in any case.\n\n"
+		 "Example: pmuctl list 'mem_load_retired.*'",
 	.options = options,
 	.perf_only = "-j --json -o --output --deprecated --cputype --unit --debug",
 };
@@ -166,12 +164,12 @@ int cmd_list(int argc, char **argv)
 		if (list_matches(&listing, argv[i]))
 			continue;
 		cli_error("no event here matches '%s'; 'pmuctl list' shows them all", argv[i]);
-		status = EXIT_FAILURE;
+		status = EXIT_ANSWER_NO;
 	}
 	if (listing.names_only)
 		putchar('\n');
-	if (fflush(stdout) || ferror(stdout))
-		cli_die(EXIT_FAILURE, "cannot write the list: %s", strerror(errno));
+	if (cli_flush())
+		return EXIT_CANNOT_RUN;
 	explain_gaps(&listing, &error);
 	return status;
 }

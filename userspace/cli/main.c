@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Pick the subcommand. The name that we were run by, pmuctl or perf, changes nothing. */
-#include <errno.h>
+#include <unistd.h>
 
 #include "cli.h"
 #include "signals.h"
@@ -38,7 +38,7 @@ static void print_usage(void)
 	     "Count and sample what the processor does, through /dev/pmuctl.\n");
 	for (const struct command *command = commands; command->name; command++)
 		printf("  %-9s %s\n", command->name, command->summary);
-	puts("\n\"pmuctl COMMAND --help\" lists a command's options.");
+	puts("\n\"pmuctl COMMAND --help\" gives a command's options and an example.");
 }
 
 static const struct command *find_command(const char *name)
@@ -75,22 +75,26 @@ static int dispatch(int argc, char **argv)
 	return find_command(word)->run(argc, argv);
 }
 
+/* After its message xmalloc() would exit with 1. */
+static void out_of_memory(void)
+{
+	_exit(EXIT_CANNOT_RUN);
+}
+
 int main(int argc, char **argv)
 {
 	int status;
 
 	xmalloc_set_program_name("pmuctl");
+	xatexit(out_of_memory);
 	if (argc < 2) {
 		print_usage();
-		return 1;
+		return 1;	/* as perf does */
 	}
 	status = dispatch(argc - 1, argv + 1);
 	cli_progress_end();
-	if (fflush(stdout) || ferror(stdout)) {
-		if (errno != EPIPE)
-			cli_error("cannot write to standard output: %s", strerror(errno));
-		status = status ?: 1;
-	}
+	if (cli_flush())
+		status = EXIT_CANNOT_RUN;
 	watchdog_resume();
 	signals_reraise();
 	return status;

@@ -147,3 +147,15 @@ void cli_die(int status, const char *format, ...)
 	va_end(arguments);
 	exit(status);
 }
+
+int cli_flush(void)
+{
+	static bool reported;
+
+	if (!fflush(stdout) && !ferror(stdout))
+		return 0;
+	if (!reported && errno != EPIPE)
+		cli_error("cannot write to standard output: %s", strerror(errno));
+	reported = true;
+	return -1;
+}

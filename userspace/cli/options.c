@@ -118,7 +118,7 @@ static void __noreturn print_help(void)
 		if (option->help)
 			print_option(option);
 	print_option(&(struct cli_option){ 'h', "help", NULL, "show this help" });
-	exit(0);
+	exit(cli_flush() ? EXIT_CANNOT_RUN : 0);
 }
 
 static bool is_perf_only(const char *spelling)
@@ -135,25 +135,50 @@ static bool is_perf_only(const char *spelling)
 	return false;
 }
 
-/* getopt_long() leaves the key of a long option in optopt only if it knew the name. */
-static void __noreturn refuse(int verdict, const char *word)
+/* The option in @word, without its value; or the letter that getopt_long() refused. */
+static char *spelling_of(const char *word)
 {
-	bool is_long = !strncmp(word, "--", 2);
-	char *spelling = is_long ? xstrndup(word, strcspn(word, "=")) : xasprintf("-%c", optopt);
+	return strncmp(word, "--", 2) ? xasprintf("-%c", optopt) : xstrndup(word, strcspn(word, "="));
+}
 
-	if (verdict == ':')
-		cli_usage_error("%s needs a value", spelling);
+static void refuse_if_perf_only(const char *spelling)
+{
 	if (is_perf_only(spelling))
 		cli_usage_error("perf's option %s is not offered by pmuctl %s", spelling,
 				subcommand);
-	if (is_long && optopt)
+}
+
+/* getopt_long() leaves the key of a long option in optopt only if it knew the name. */
+static void __noreturn refuse(int verdict, const char *word)
+{
+	char *spelling = spelling_of(word);
+
+	refuse_if_perf_only(spelling);
+	if (verdict == ':')
+		cli_usage_error("%s needs a value", spelling);
+	if (!strncmp(word, "--", 2) && optopt)
 		cli_usage_error("%s takes no value", spelling);
-	cli_usage_error("unknown %soption %s", is_long ? "or ambiguous " : "", spelling);
+	cli_usage_error("unknown option %s", spelling);
+}
+
+/*
+ * getopt_long() takes any unique prefix for a name. A new option would break the
+ * scripts that use one, and a prefix of ours can be another option of perf's.
+ */
+static void refuse_if_abbreviated(const char *word, const char *name)
+{
+	char *spelling = spelling_of(word);
+
+	if (strcmp(spelling + 2, name) != 0) {
+		refuse_if_perf_only(spelling);
+		cli_usage_error("unknown option %s; write --%s in full", spelling, name);
+	}
+	free(spelling);
 }
 
 int cli_next_option(const struct cli_syntax *syntax, int argc, char **argv)
 {
-	int before, key;
+	int before, key, found = -1;
 
 	if (syntax != current) {
 		current = syntax;
@@ -162,7 +187,10 @@ int cli_next_option(const struct cli_syntax *syntax, int argc, char **argv)
 		optind = 0;
 	}
 	before = optind ?: 1;
-	key = getopt_long(argc, argv, letters, long_options, NULL);
+	key = getopt_long(argc, argv, letters, long_options, &found);
+	if (found >= 0)
+		refuse_if_abbreviated(argv[optind - (optarg == argv[optind - 1] ? 2 : 1)],
+				      long_options[found].name);
 	if (key == 'h')
 		print_help();
 	/* optind stays put in the middle of a cluster of letters. */

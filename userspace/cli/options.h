@@ -34,7 +34,7 @@ struct cli_option {
 /**
  * struct cli_syntax - A subcommand's command line.
  * @usage: What follows "pmuctl NAME", such as "[OPTION...] COMMAND".
- * @about: A paragraph for --help, without a last newline.
+ * @about: For --help: a paragraph and an example, without a last newline.
  * @options: Ended by a zero key.
  * @perf_only: perf's options that we lack, which are refused by name: words
  *	such as "-T --transaction --topdown". May be NULL.
@@ -55,6 +55,7 @@ struct cli_syntax {
  * @argv: Likewise.
  *
  * It deals with -h and --help, and exits with EXIT_USAGE on a bad option.
+ * Long options must be written in full.
  *
  * Return: The key, with the argument in optarg; or 0 at the end, when the other
  * words start at argv[optind].

@@ -22,7 +22,8 @@ static const struct cli_option options[] = {
 static const struct cli_syntax syntax = {
 	.usage = "[--pause-watchdog]",
 	.about = "Check that this machine can count and sample, and say what to do if not.\n"
-		 "Put the output in a bug report. Example: sudo pmuctl doctor --pause-watchdog",
+		 "Put the output in a bug report.\n\n"
+		 "Example: sudo pmuctl doctor --pause-watchdog",
 	.options = options,
 };
 
@@ -39,7 +40,7 @@ void finding(enum verdict verdict, const char *topic, const char *format, ...)
 	va_end(arguments);
 	safe = cli_safe_text(text);
 	printf("%-8s %-11s %s\n", labels[verdict], topic, safe);
-	fflush(stdout);
+	cli_flush();
 	free(safe);
 	free(text);
 	problems += verdict == PROBLEM;
@@ -152,7 +153,7 @@ int cmd_doctor(int argc, char **argv)
 	if (optind < argc)
 		cli_usage_error("doctor takes no argument, and was given '%s'", argv[optind]);
 	if (pause && watchdog_pause())
-		return EXIT_FAILURE;
+		return EXIT_CANNOT_RUN;
 
 	describe_machine();
 	if (pmuctl_get_info(&info, &error)) {
@@ -165,5 +166,5 @@ int cmd_doctor(int argc, char **argv)
 		append_status();
 	}
 	printf("\n%u problem%s\n", problems, problems == 1 ? "" : "s");
-	return problems ? EXIT_FAILURE : EXIT_SUCCESS;
+	return problems ? EXIT_ANSWER_NO : EXIT_SUCCESS;
 }

@@ -13,7 +13,8 @@ static const struct cli_option options[] = {
 static const struct cli_syntax syntax = {
 	.usage = "[--json]",
 	.about = "Show the PMU, who holds it, the monitors and the module's health. Other\n"
-		 "users' monitors need CAP_PERFMON. Example: sudo pmuctl status",
+		 "users' monitors need CAP_PERFMON.\n\n"
+		 "Example: sudo pmuctl status",
 	.options = options,
 };
 
@@ -134,7 +135,7 @@ int cmd_status(int argc, char **argv)
 		  family_ask(&family, PMUCTL_CMD_GET_MONITOR, &monitors) ?:
 		  family_ask(&family, PMUCTL_CMD_GET_HEALTH, &health);
 	if (trouble)
-		cli_die(EXIT_FAILURE, "%s", trouble);
+		cli_die(EXIT_CANNOT_RUN, "%s", trouble);
 	family_close(&family);
 
 	all = json_pack("{sOsosO}", "pmu", json_array_get(pmu, 0), "monitors", monitors,

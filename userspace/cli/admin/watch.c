@@ -14,7 +14,8 @@ static const struct cli_option options[] = {
 static const struct cli_syntax syntax = {
 	.usage = "[OPTION...]",
 	.about = "Print a line when a monitor is opened or closed, loses samples, is throttled\n"
-		 "or has a count spoilt. It needs root. Example: sudo pmuctl watch --json",
+		 "or has a count spoilt. It needs root.\n\n"
+		 "Example: sudo pmuctl watch --json",
 	.options = options,
 };
 
@@ -57,7 +58,7 @@ int cmd_watch(int argc, char **argv)
 	trouble = family_open(&family) ?: family_join(&family);
 	if (!trouble)
 		cli_note("watching; Ctrl-C ends it");
-	while (!trouble && left && !fflush(stdout)) {
+	while (!trouble && left && !cli_flush()) {
 		json_t *notifications;
 		bool missed;
 
@@ -69,7 +70,7 @@ int cmd_watch(int argc, char **argv)
 		json_decref(notifications);
 	}
 	if (trouble)
-		cli_die(EXIT_FAILURE, "%s", trouble);
+		cli_die(EXIT_CANNOT_RUN, "%s", trouble);
 	family_close(&family);
 	return EXIT_SUCCESS;
 }

@@ -10,8 +10,6 @@
 #include "row.h"
 #include "suite.h"
 
-#define EXIT_OVER_LIMIT	1
-
 enum {
 	OPTION_FAIL_ABOVE = OPTION_OWN,
 	OPTION_THRESHOLD,
@@ -64,7 +62,9 @@ static const struct cli_syntax syntax = {
 	.usage = "[OPTION...] BEFORE AFTER...",
 	.about = "Tell whether a change made things slower. BEFORE and each AFTER are commands\n"
 		 "(each in quotes), files saved by 'pmuctl stat' or 'perf stat', or folders of\n"
-		 "such files, one for each benchmark.",
+		 "such files, one for each benchmark.\n\n"
+		 "Example: pmuctl compare -e instructions --fail-above 1 ./old ./new\n"
+		 "Example: pmuctl compare before.csv after.csv",
 	.options = options,
 };
 
@@ -107,7 +107,7 @@ static void set_format(struct request *request, const char *name)
 {
 	request->json = !strcmp(name, "json");
 	request->print_flags &= ~PRINT_MARKDOWN;
-	if (!strcmp(name, "markdown") || !strcmp(name, "md"))
+	if (!strcmp(name, "markdown"))
 		request->print_flags |= PRINT_MARKDOWN;
 	else if (!request->json && strcmp(name, "text"))
 		cli_usage_error("--format takes text, markdown or json, not '%s'", name);
@@ -158,7 +158,7 @@ static void take_option(struct request *request, int key)
 		request->print_flags |= PRINT_SIGNIFICANT;
 		break;
 	case 'o':
-		request->output = optarg;
+		request->output = strcmp(optarg, "-") ? optarg : NULL;
 		break;
 	case 'x':
 		if (!*optarg)
@@ -331,9 +331,9 @@ static int write_output(const struct request *request, const struct comparison *
 		print_json(out, comparisons, request->nr_inputs - 1);
 	else
 		print_tables(out, comparisons, request->nr_inputs - 1, request->print_flags);
-	if (out == stdout) {
-		fflush(out);
-	} else if (ferror(out) | fclose(out)) {
+	if (out == stdout)
+		return cli_flush() ?: error;
+	if (ferror(out) | fclose(out)) {
 		cli_error("cannot write %s: %s", request->output, strerror(errno));
 		error = -1;
 	}
@@ -356,7 +356,7 @@ static int status_of(const struct comparison *comparison, double limit)
 			compared |= finding->verdict != VERDICT_NOT_COMPARED;
 			if (finding->over_limit) {
 				cli_note("%s: %s rose by more than %g%%", name, finding->event, limit);
-				status = status ?: EXIT_OVER_LIMIT;
+				status = status ?: EXIT_ANSWER_NO;
 			} else if (finding->verdict == VERDICT_NOT_COMPARED && finding->named &&
 				   !isnan(limit)) {
 				cli_error("%s: %s cannot be held to --fail-above: %s", name,
@@ -392,6 +392,8 @@ int cmd_compare(int argc, char **argv)
 	request.nr_inputs = argc - optind;
 	if (request.nr_inputs < 2)
 		cli_usage_error("name at least two commands, files or folders");
+	if (request.json && request.print_flags & PRINT_SIGNIFICANT)
+		cli_usage_error("--significant is for tables; JSON has every row");
 	check_output(&request);
 
 	comparisons = xcalloc(request.nr_inputs - 1, sizeof(*comparisons));

@@ -39,6 +39,7 @@ static const struct cli_option options[] = {
 	{ OPTION_INTERVAL_COUNT, "interval-count", "N", "end after N intervals" },
 	{ 'x', "field-separator", "TEXT", "print CSV" },
 	{ 'j', "json-output", NULL, "print a JSON object a line" },
+	{ 'j', "json", NULL, NULL },
 	{ OPTION_BOUNDS, "bounds", NULL, "add each estimate's 95% margin to CSV and JSON" },
 	{ 'B', "big-num", NULL, NULL },
 	{ OPTION_NO_BIG_NUM, "no-big-num", NULL, "do not write numbers as the locale does" },
@@ -54,7 +55,8 @@ static const struct cli_option options[] = {
 static const struct cli_syntax syntax = {
 	.usage = "[OPTION...] [--] [COMMAND [ARGUMENT...]]",
 	.about = "Count events while COMMAND runs, in it and all that it starts, or in the\n"
-		 "target given. Without a command, count until SIGINT or the target's end.",
+		 "target given. Without a command, count until SIGINT or the target's end.\n\n"
+		 "Example: pmuctl stat -e instructions,branches ./program",
 	.options = options,
 	.perf_only = "-b --bpf-prog --bpf-counters --bpf-attr-map -G --cgroup --for-each-cgroup "
 		     "-g --group -M --metrics --metric-only --metric-no-group --metric-no-merge "
