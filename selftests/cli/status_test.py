@@ -80,7 +80,7 @@ def monitors(files):
                        "nr-events", "started", "events"})
     equal(large["events"][63], {
         "name": "cycles", "type": "generic", "config": 0, "flags": ["optional"], "period": 0,
-        "core-type": 0, "time-enabled": 0, "time-running": 0, "status": "not-counted",
+        "core-type": 0, "time-enabled": 0, "time-running": 0, "status": "not counted",
         "reason": None})
 
     text = output(files, "text")
@@ -90,6 +90,17 @@ def monitors(files):
     assert re.search(r"^    instructions:u +exact +running 100.00%$", text, re.M), text
     equal(len(text.splitlines()), 6 + 2 + 3 + 64)
     equal(status_of(files, "user")["monitors"], [])
+
+
+@scene("""
+attach holder pmuctl -a -e cycles:u,r00c4,cpu_atom/r00c0/k,cpu_core/instructions/
+try json pmuctl status --json
+tell holder stop; finish holder
+""")
+def hybrid_events_are_named_with_their_cores(files):
+    [monitor] = status_of(files, "json")["monitors"]
+    equal([event["name"] for event in monitor["events"]],
+          ["cycles:u", "cpu_core/r00c4/", "cpu_atom/r00c0/k", "cpu_core/instructions/"])
 
 
 @scene(f"""
@@ -106,9 +117,9 @@ def watch_monitors(files):
     opened, closed = lines_of(files, "json", 143)
     assert re.fullmatch(STAMP, opened["time"])
     assert re.fullmatch(r'a "b".+\[2J.+<', opened["owner-name"]), opened
-    equal(set(opened), {"time", "event", "id", "owner-uid", "owner-name", "target", "flags",
+    equal(set(opened), {"time", "kind", "id", "owner-uid", "owner-name", "target", "flags",
                         "nr-events"})
-    equal((opened["event"], closed["event"], closed["id"]), ("opened", "closed", opened["id"]))
+    equal((opened["kind"], closed["kind"], closed["id"]), ("opened", "closed", opened["id"]))
     tail = f"monitor {opened['id']} of {opened['owner-name']} (uid 0), target thread, events 2\n"
     equal(re.sub(STAMP, "TIME", output(files, "text")), f"TIME opened   {tail}TIME closed   {tail}")
 
@@ -127,7 +138,7 @@ try watch pmuctl watch
 insmod "$PMUCTL_MODULES/pmuctl.ko"
 """)
 def trouble_and_an_unload(files):
-    contains([line["event"] for line in lines_of(files, "json", 255)], "throttle", "conflict")
+    contains([line["kind"] for line in lines_of(files, "json", 255)], "throttle", "conflict")
     contains(files["json.err"], "has been unloaded")
     health = status_of(files, "health")["health"]
     assert health["nmis"] and health["throttles"] and health["conflicts"], health
@@ -144,7 +155,7 @@ open_monitors 1000
 signal CONT json
 until [ "$(wc -l <json.out)" = 2002 ] || grep -q missed json.out; do sleep 0.05; done
 signal TERM json; finish json
-cut -d, -f7 json.out | sort | uniq -c >events; rm json.out
+grep -o '"kind":"[a-z]*"' json.out | sort | uniq -c >events; rm json.out
 
 # Without CAP_NET_ADMIN the buffer stays small.
 start small setpriv --bounding-set -net_admin pmuctl watch --count 2
@@ -155,7 +166,7 @@ signal CONT small
 finish small
 """)
 def watch_keeps_a_burst_or_says_what_it_missed(files):
-    equal(files["events"].split(), ["1001", '"event":"closed"', "1001", '"event":"opened"'])
+    equal(files["events"].split(), ["1001", '"kind":"closed"', "1001", '"kind":"opened"'])
     assert re.match(f"{STAMP} missed .*\n{STAMP} opened", output(files, "small"))
 
 

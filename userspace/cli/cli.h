@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "profile/alloc.h"
+#include "profile/text.h"
 
 #ifndef ARRAY_SIZE
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
@@ -55,23 +56,6 @@ void __noreturn cli_die(int status, const char *format, ...) __printf(2, 3);
 
 /* Flush standard output. Returns 0, or -1 if any of it was lost, which is said once. */
 int cli_flush(void);
-
-/**
- * cli_safe_text() - Make somebody else's text safe to print on one line.
- * @text: Any bytes.
- *
- * Control characters, direction overrides and bytes that are not UTF-8 become
- * \xNN. The result does not depend on the locale.
- *
- * Return: A string to free().
- */
-char *cli_safe_text(const char *text);
-
-/* Write cli_safe_text(@text) as a quoted JSON string. */
-void cli_put_json_string(FILE *out, const char *text);
-
-/* Write cli_safe_text(@text), in quotes if it holds @separator or a quote. */
-void cli_put_csv_field(FILE *out, const char *text, const char *separator);
 
 /**
  * cli_progress() - Show how far long work has come, if stderr is a terminal.

@@ -44,7 +44,7 @@ void cli_progress(const char *what, uint64_t done, uint64_t total)
 	progress_shown = true;
 
 	/* A line that wraps could not be erased, hence the precision. */
-	text = cli_safe_text(what);
+	text = text_printable(what);
 	if (total)
 		fprintf(stderr, ERASE_LINE "%.56s: %.0f%%", text,
 			100.0 * (double)done / (double)total);
@@ -91,7 +91,7 @@ static __printf(2, 0) void say(const char *label, const char *format, va_list ar
 			xmalloc_failed(strlen(pattern));
 		va_end(copy);
 
-		safe = cli_safe_text(text + printed);
+		safe = text_printable(text + printed);
 		if (printed)
 			fprintf(stderr, "%s%s\n", line_start, safe);
 		else

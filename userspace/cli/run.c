@@ -6,7 +6,6 @@
 
 #include "run.h"
 #include "signals.h"
-#include "watchdog.h"
 
 /* Places in run->fds. */
 enum { SIGNAL_FD, CONTROL_FD, FIRST_WATCHED_FD };

@@ -25,6 +25,7 @@
 #include "child.h"
 #include "control.h"
 #include "target.h"
+#include "watchdog.h"
 
 #define RUN_NO_DEADLINE		UINT64_MAX
 
@@ -63,9 +64,6 @@ struct run {
 	{ 'D', "delay", "MS", "start measuring after MS ms; -1 waits for --control" },	\
 	{ OPTION_CONTROL, "control", "CHANNEL",						\
 	  "take commands from fifo:CTL[,ACK] or fd:N[,M]" })
-#define WATCHDOG_OPTION									\
-	{ OPTION_PAUSE_WATCHDOG, "pause-watchdog", NULL,				\
-	  "switch the NMI watchdog off while measuring" }
 
 /* Take an option if it is one of RUN_OPTIONS or WATCHDOG_OPTION. */
 bool run_option(struct run *run, int key, const char *value);

@@ -2,6 +2,7 @@
 /* -a, -C, -p, -t and -i. */
 #include <ctype.h>
 
+#include "proc.h"
 #include "target.h"
 
 /* Read a decimal number up to @max at *@text, and move past it. */
@@ -50,22 +51,10 @@ static void add_id(struct target *target, pid_t id)
 /* -p may name a process by any of its threads, and must not count it once for each. */
 static pid_t process_of(pid_t thread)
 {
-	char *path = xasprintf("/proc/%d/status", thread);
-	FILE *status = fopen(path, "re");
-	pid_t process = thread;
-	char line[256];
+	char task[16];
 
-	free(path);
-	if (!status)
-		return process;
-	while (fgets(line, sizeof(line), status)) {
-		if (!strncmp(line, "Tgid:", strlen("Tgid:"))) {
-			process = (pid_t)strtol(line + strlen("Tgid:"), NULL, 10) ?: thread;
-			break;
-		}
-	}
-	fclose(status);
-	return process;
+	snprintf(task, sizeof(task), "%d", thread);
+	return (pid_t)proc_status_number(task, "Tgid:") ?: thread;
 }
 
 /* 0 is refused: to the module it would mean ourselves. */

@@ -10,14 +10,13 @@
  */
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/pmuctl.h>
+#include <pmuctl.h>
 #include <signal.h>
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "cli.h"
+#include "proc.h"
 #include "watchdog.h"
 
 #define SYSCTL_PATH	"/proc/sys/kernel/nmi_watchdog"
@@ -42,17 +41,9 @@ static int lock(int state, int which, short type, int command)
 	return fcntl(state, command, &range) ? errno : 0;
 }
 
-static bool watchdog_is_on(void)
+bool watchdog_is_on(void)
 {
-	int fd = open(SYSCTL_PATH, O_RDONLY | O_CLOEXEC);
-	char value = '0';
-	bool on;
-
-	if (fd < 0)
-		return false;
-	on = read(fd, &value, 1) == 1 && value != '0';
-	close(fd);
-	return on;
+	return !strcmp(proc_line(SYSCTL_PATH), "1");
 }
 
 static int switch_watchdog(bool on)
@@ -70,14 +61,8 @@ static int switch_watchdog(bool on)
 static bool pmu_is_held(void)
 {
 	struct pmuctl_info info = { .size = sizeof(info), .cpu = -1 };
-	int fd = open(PMUCTL_DEVICE, O_RDWR | O_CLOEXEC);
-	bool held;
 
-	if (fd < 0)
-		return false;
-	held = !ioctl(fd, PMUCTL_IOC_INFO, &info) && (info.flags & PMUCTL_INFO_HELD);
-	close(fd);
-	return held;
+	return !pmuctl_get_info(&info, NULL) && (info.flags & PMUCTL_INFO_HELD);
 }
 
 static int pause_locked(int state)

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Netlink attributes to JSON, by table. The keys are part of the interface. */
 #include <netlink/genl/genl.h>
-#include <pmuctl.h>
 
-#include "cli.h"
+#include "events.h"
 #include "family.h"
 
-enum form { NUMBER, FLAG, TEXT, CPUS, COUNTERS, CHOICE, BITS, REASON, NESTED };
+enum form { NUMBER, FLAG, TEXT, CPUS, COUNTERS, CHOICE, BITS, EVENTS, STATUS, REASON, NESTED };
 
 struct field {
 	int attribute;
@@ -15,12 +14,6 @@ struct field {
 	const char *words;		/* CHOICE and BITS: the names, with a space after each */
 	const struct field *nested;
 };
-
-#define GENERIC_EVENTS	"cycles instructions cache-references cache-misses branches " \
-			"branch-misses bus-cycles stalled-cycles-frontend stalled-cycles-backend " \
-			"ref-cycles "
-#define SOFTWARE_EVENTS	"cpu-clock task-clock page-faults context-switches cpu-migrations " \
-			"minor-faults major-faults "
 
 static const struct field core_fields[] = {
 	{ PMUCTL_A_CORE_TYPE, NUMBER, "core-type", NULL, NULL },
@@ -40,7 +33,7 @@ static const struct field pmu_fields[] = {
 	{ PMUCTL_A_PMU_FLAGS, BITS, "flags",
 	  "privileged held hybrid hypervisor full-width unguarded best-effort ", NULL },
 	{ PMUCTL_A_PMU_REASON, REASON, "reason", NULL, NULL },
-	{ PMUCTL_A_PMU_GENERIC_EVENTS, BITS, "generic-events", GENERIC_EVENTS, NULL },
+	{ PMUCTL_A_PMU_GENERIC_EVENTS, EVENTS, "generic-events", NULL, NULL },
 	{ PMUCTL_A_PMU_HOLDER, CHOICE, "holder", "unknown nobody pmuctl other ", NULL },
 	{ PMUCTL_A_PMU_CORE, NESTED, "cores", NULL, core_fields },
 	{}
@@ -64,8 +57,7 @@ static const struct field event_fields[] = {
 	{ PMUCTL_A_EVENT_CORE_TYPE, NUMBER, "core-type", NULL, NULL },
 	{ PMUCTL_A_EVENT_TIME_ENABLED, NUMBER, "time-enabled", NULL, NULL },
 	{ PMUCTL_A_EVENT_TIME_RUNNING, NUMBER, "time-running", NULL, NULL },
-	{ PMUCTL_A_EVENT_STATUS, CHOICE, "status",
-	  "not-counted exact estimated partial invalid unsupported ", NULL },
+	{ PMUCTL_A_EVENT_STATUS, STATUS, "status", NULL, NULL },
 	{ PMUCTL_A_EVENT_REASON, REASON, "reason", NULL, NULL },
 	{}
 };
@@ -87,13 +79,17 @@ static const struct field monitor_fields[] = {
 	{}
 };
 
-/* A newer module's value is shown as its number. */
+/* A newer module's value has no name here, and is shown as its number. */
+static json_t *name_or_number(const char *name, uint64_t value)
+{
+	return name ? json_string(name) : json_sprintf("%llu", (unsigned long long)value);
+}
+
 static json_t *word(const char *words, uint64_t index)
 {
 	for (uint64_t i = 0; i < index && *words; i++)
 		words = strchr(words, ' ') + 1;
-	return *words ? json_stringn(words, strcspn(words, " ")) :
-			json_sprintf("%llu", (unsigned long long)index);
+	return *words ? json_stringn(words, strcspn(words, " ")) : name_or_number(NULL, index);
 }
 
 static uint64_t number(const struct nlattr *attribute)
@@ -104,18 +100,28 @@ static uint64_t number(const struct nlattr *attribute)
 	return value;
 }
 
+static json_t *bit_value(const struct field *field, int bit)
+{
+	switch (field->form) {
+	case CPUS:
+		return json_integer(bit);
+	case COUNTERS:
+		return json_sprintf(bit < 32 ? "%d" : "fixed%d", bit % 32);
+	case EVENTS:
+		return name_or_number(pmuctl_names_usual(PMUCTL_TYPE_GENERIC, bit), bit);
+	default:
+		return word(field->words, bit);
+	}
+}
+
 static json_t *set_bits(const struct field *field, const struct nlattr *attribute)
 {
 	const uint8_t *bytes = nla_data(attribute);
 	json_t *array = json_array();
 
-	for (int bit = 0; bit < nla_len(attribute) * 8; bit++) {
-		if (!(bytes[bit / 8] >> bit % 8 & 1))
-			continue;
-		json_array_append_new(array, field->form == CPUS ? json_integer(bit) :
-					     field->form == BITS ? word(field->words, bit) :
-					     json_sprintf(bit < 32 ? "%d" : "fixed%d", bit % 32));
-	}
+	for (int bit = 0; bit < nla_len(attribute) * 8; bit++)
+		if (bytes[bit / 8] >> bit % 8 & 1)
+			json_array_append_new(array, bit_value(field, bit));
 	return array;
 }
 
@@ -129,13 +135,15 @@ static json_t *plain_value(const struct field *field, const struct nlattr *attri
 		return json_true();
 	case TEXT:
 		raw = xstrndup(nla_data(attribute), nla_len(attribute));
-		safe = cli_safe_text(raw);
+		safe = text_printable(raw);
 		value = json_string(safe);
 		free(safe);
 		free(raw);
 		return value;
 	case CHOICE:
 		return word(field->words, number(attribute));
+	case STATUS:
+		return name_or_number(count_status_name(number(attribute)), number(attribute));
 	case REASON:
 		return number(attribute) ?
 		       json_string(pmuctl_explain(number(attribute), sentence, sizeof(sentence))) :
@@ -147,27 +155,31 @@ static json_t *plain_value(const struct field *field, const struct nlattr *attri
 	}
 }
 
-static bool has_word(const json_t *array, const char *wanted)
+static uint64_t find_number(struct nlattr *first, int length, int type)
 {
-	for (size_t i = 0; i < json_array_size(array); i++)
-		if (!strcmp(json_string_value(json_array_get(array, i)), wanted))
-			return true;
-	return false;
+	const struct nlattr *attribute = nla_find(first, length, type);
+
+	return attribute ? number(attribute) : 0;
 }
 
 /* The module keeps no names, so spell one that "pmuctl stat -e" would take. */
-static void name_event(json_t *event)
+static json_t *event_name(struct nlattr *first, int length)
 {
-	const json_t *flags = json_object_get(event, "flags");
-	const char *type = text_at(event, "type");
-	long long config = number_at(event, "config");
-	json_t *base = !strcmp(type, "raw") ? json_sprintf("r%04llx", config) :
-		       word(!strcmp(type, "generic") ? GENERIC_EVENTS : SOFTWARE_EVENTS, config);
+	uint64_t type = find_number(first, length, PMUCTL_A_EVENT_TYPE);
+	uint64_t config = find_number(first, length, PMUCTL_A_EVENT_CONFIG);
+	uint64_t flags = find_number(first, length, PMUCTL_A_EVENT_FLAGS);
+	uint64_t core = find_number(first, length, PMUCTL_A_EVENT_CORE_TYPE);
+	const char *mode = flags & PMUCTL_EVENT_EXCLUDE_KERNEL ? "u" :
+			   flags & PMUCTL_EVENT_EXCLUDE_USER ? "k" : "";
+	const char *base = pmuctl_names_usual(type, config);
+	char code[32];
 
-	json_object_set_new(event, "name", json_sprintf("%s%s", json_string_value(base),
-							has_word(flags, "exclude-kernel") ? ":u" :
-							has_word(flags, "exclude-user") ? ":k" : ""));
-	json_decref(base);
+	snprintf(code, sizeof(code), type == PMUCTL_TYPE_RAW ? "r%04llx" : "%llu",
+		 (unsigned long long)config);
+	if (!core)
+		return json_sprintf("%s%s%s", base ?: code, *mode ? ":" : "", mode);
+	return json_sprintf("cpu_%s/%s/%s", is_efficient_core(core) ? "atom" : "core", base ?: code,
+			    mode);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the tables, which is two. */
@@ -194,7 +206,7 @@ static json_t *decode(const struct field *fields, struct nlattr *first, int leng
 				      decode(field->nested, nla_data(attribute), nla_len(attribute)));
 	}
 	if (fields == event_fields)
-		name_event(object);
+		json_object_set_new(object, "name", event_name(first, length));
 	return object;
 }
 
@@ -210,8 +222,8 @@ json_t *decode_message(struct nlmsghdr *message)
 			genlmsg_attrdata(header, 0), genlmsg_attrlen(header, 0));
 
 	if (header->cmd >= PMUCTL_CMD_OPENED)
-		json_object_set_new(object, "event", word("opened closed loss throttle conflict ",
-							  header->cmd - PMUCTL_CMD_OPENED));
+		json_object_set_new(object, "kind", word("opened closed loss throttle conflict ",
+							 header->cmd - PMUCTL_CMD_OPENED));
 	else if (header->cmd == PMUCTL_CMD_GET_MONITOR && !json_object_get(object, "started"))
 		json_object_set_new(object, "started", json_false());
 	return object;

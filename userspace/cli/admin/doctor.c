@@ -15,7 +15,7 @@
 #define LEAF_BRAND 0x80000002
 
 static const struct cli_option options[] = {
-	{ OPTION_PAUSE_WATCHDOG, "pause-watchdog", NULL, "switch the NMI watchdog off meanwhile" },
+	WATCHDOG_OPTION,
 	{ 0 }
 };
 
@@ -38,7 +38,7 @@ void finding(enum verdict verdict, const char *topic, const char *format, ...)
 	va_start(arguments, format);
 	text = xvasprintf(format, arguments);
 	va_end(arguments);
-	safe = cli_safe_text(text);
+	safe = text_printable(text);
 	printf("%-8s %-11s %s\n", labels[verdict], topic, safe);
 	cli_flush();
 	free(safe);

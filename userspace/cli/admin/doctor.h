@@ -19,7 +19,7 @@ void finding(enum verdict verdict, const char *topic, const char *format, ...) _
 void check_watchdog(const struct pmuctl_info *info, bool ours);
 void check_perf_and_guests(void);
 
-/* trials.c. They take the PMU. */
+/* trials.c. They take the PMU. The first gives a monitor of this thread with one event, or NULL. */
 struct pmuctl_monitor *open_trial(const char *name, uint64_t counters, uint64_t period,
 				  uint32_t flags, struct pmuctl_error *error);
 void try_counters(void);

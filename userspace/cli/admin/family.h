@@ -4,6 +4,7 @@
 #define PMUCTL_CLI_FAMILY_H
 
 #include <jansson.h>
+#include <linux/pmuctl.h>
 #include <linux/pmuctl_netlink.h>
 #include <netlink/netlink.h>
 #include <stdbool.h>
@@ -29,6 +30,12 @@ json_t *decode_message(struct nlmsghdr *message);
 /* status.c: the same as text. */
 void print_pmu(const json_t *pmu);
 void print_health(const json_t *health);
+
+/* The low bytes of a core type can name a model. */
+static inline bool is_efficient_core(uint32_t core_type)
+{
+	return (core_type & 0xff000000) == PMUCTL_CORE_EFFICIENT;
+}
 
 static inline long long number_at(const json_t *object, const char *key)
 {

@@ -5,26 +5,14 @@
 #include <unistd.h>
 
 #include "doctor.h"
+#include "proc.h"
+#include "watchdog.h"
 
 #define MAX_NAMED 5
 
-/* The first line of a file, or "" if it cannot be read. */
-static const char *first_line(const char *path)
-{
-	static char line[64];
-	FILE *file = fopen(path, "re");
-
-	if (!file || !fgets(line, sizeof(line), file))
-		line[0] = '\0';
-	if (file)
-		fclose(file);
-	line[strcspn(line, "\n")] = '\0';
-	return line;
-}
-
 void check_watchdog(const struct pmuctl_info *info, bool ours)
 {
-	if (strcmp(first_line("/proc/sys/kernel/nmi_watchdog"), "1") != 0)
+	if (!watchdog_is_on())
 		finding(GOOD, "watchdog", "off");
 	else if (ours && !(info->flags & PMUCTL_INFO_UNGUARDED))
 		/* A live one would have kept us out. */
@@ -54,7 +42,7 @@ static char *find_users(const glob_t *descriptors, const char *kind)
 		last = pid;
 		snprintf(path, sizeof(path), "/proc/%ld/comm", pid);
 		list = count++ == MAX_NAMED ? xasprintf("%s and more", before) :
-		       xasprintf("%s%s%s (%ld)", before ?: "", before ? ", " : "", first_line(path), pid);
+		       xasprintf("%s%s%s (%ld)", before ?: "", before ? ", " : "", proc_line(path), pid);
 		free(before);
 	}
 	return list;
@@ -89,7 +77,7 @@ void check_perf_and_guests(void)
 	globfree(&descriptors);
 
 	for (size_t i = 0; i < ARRAY_SIZE(mediated); i++)
-		if (!strcmp(first_line(mediated[i]), "Y"))
+		if (!strcmp(proc_line(mediated[i]), "Y"))
 			finding(PROBLEM, "KVM",
 				"its mediated PMU overwrites our counters; load KVM with enable_mediated_pmu=0");
 }

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* pmuctl status: the PMU, who is using it, and how the module has fared. */
-#include <linux/pmuctl.h>
-
 #include "family.h"
 #include "options.h"
 
@@ -47,12 +45,12 @@ static void print_words(const char *before, const json_t *object, const char *ke
 
 static void print_core(const json_t *core)
 {
-	long long type = number_at(core, "core-type") & 0xff000000;
+	uint32_t type = number_at(core, "core-type");
 
 	fputs("  ", stdout);
 	print_cpus(json_object_get(core, "cpus"));
 	if (type)
-		fputs(type == PMUCTL_CORE_EFFICIENT ? " (efficient)" : " (performance)", stdout);
+		fputs(is_efficient_core(type) ? " (efficient)" : " (performance)", stdout);
 	print_words(": counters ", core, "counters", "");
 	if (number_at(core, "general-width"))
 		printf(", %lld bits", number_at(core, "general-width"));

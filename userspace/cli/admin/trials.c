@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "doctor.h"
+#include "events.h"
 
 #define TURNS			500000ULL
 #define INSTRUCTIONS		(2 * TURNS)
@@ -21,7 +22,6 @@ static bool is_the_loop(uint64_t instructions)
 	return instructions >= INSTRUCTIONS && instructions <= INSTRUCTIONS + TOLERANCE;
 }
 
-/* A monitor of this thread with one event, or NULL. */
 struct pmuctl_monitor *open_trial(const char *name, uint64_t counters, uint64_t period,
 				  uint32_t flags, struct pmuctl_error *error)
 {
@@ -30,11 +30,9 @@ struct pmuctl_monitor *open_trial(const char *name, uint64_t counters, uint64_t 
 		.flags = flags,
 		.ring_size = period ? 1 << 14 : 0,
 	};
-	struct pmuctl_events *events = pmuctl_events_new();
+	struct pmuctl_events *events = events_new();
 	struct pmuctl_monitor *monitor = NULL;
 
-	if (!events)
-		xmalloc_failed(0);
 	if (pmuctl_events_add(events, name, 0, error) >= 0) {
 		struct pmuctl_event *event = pmuctl_events_at(events, 0);
 
@@ -73,8 +71,10 @@ static bool note_if_kept_waiting(struct pmuctl_monitor *monitor, const char *top
 /* Returns whether counter @bit of the CPU that we are on was tried and is good. */
 static bool try_counter(const struct pmuctl_info *info, unsigned int bit)
 {
+	uint64_t counter = 1ULL << bit;
 	/* The later fixed counters have events of their own, with no known answer. */
-	const char *event = bit == 33 ? "cycles:uD" : bit == 34 ? "ref-cycles:uD" : "instructions:uD";
+	const char *own_event = counter == PMUCTL_COUNTER_FIXED(1) ? "cycles:uD" :
+				counter == PMUCTL_COUNTER_FIXED(2) ? "ref-cycles:uD" : NULL;
 	struct pmuctl_monitor *monitor;
 	struct pmuctl_count count = {};
 	struct pmuctl_error error;
@@ -82,20 +82,20 @@ static bool try_counter(const struct pmuctl_info *info, unsigned int bit)
 
 	snprintf(name, sizeof(name), "counter %s%u of CPU %d", bit < 32 ? "" : "fixed", bit % 32,
 		 info->cpu);
-	if (info->firmware_counters >> bit & 1) {
+	if (info->firmware_counters & counter) {
 		finding(NOTE, "firmware",
 			"it holds %s, which is left alone; a BIOS setting for power monitoring may free it",
 			name);
 		return false;
 	}
-	if (info->dead_counters >> bit & 1) {
+	if (info->dead_counters & counter) {
 		finding(PROBLEM, "counters",
 			"%s failed the module's probe and is not used; in a guest, free the host's counters",
 			name);
 		return false;
 	}
 
-	monitor = open_trial(event, 1ULL << bit, 0, 0, &error);
+	monitor = open_trial(own_event ?: "instructions:uD", counter, 0, 0, &error);
 	if (!monitor) {
 		finding(PROBLEM, "counters", "%s: %s", name, error.message);
 		return false;
@@ -104,7 +104,7 @@ static bool try_counter(const struct pmuctl_info *info, unsigned int bit)
 	pmuctl_read_counts(monitor, &count, 1, sizeof(count));
 	pmuctl_close(monitor);
 
-	if (count.status == PMUCTL_COUNT_EXACT && (bit > 32 ? count.raw : is_the_loop(count.raw)))
+	if (count.status == PMUCTL_COUNT_EXACT && (own_event ? count.raw : is_the_loop(count.raw)))
 		return true;
 	if (was_kept_waiting(&count))
 		finding(NOTE, "counters", "%s is busy with another monitor; try again later", name);

@@ -30,7 +30,7 @@ static void print_notification(json_t *notification, bool json)
 		json_dumpf(notification, stdout, JSON_COMPACT);
 	} else if (json_object_get(notification, "id")) {
 		printf("%s %-8s monitor %lld of %s (uid %lld), target %s, events %lld", stamp,
-		       text_at(notification, "event"), number_at(notification, "id"),
+		       text_at(notification, "kind"), number_at(notification, "id"),
 		       text_at(notification, "owner-name"), number_at(notification, "owner-uid"),
 		       text_at(notification, "target"), number_at(notification, "nr-events"));
 	} else {
@@ -64,7 +64,7 @@ int cmd_watch(int argc, char **argv)
 
 		trouble = family_listen(&family, &notifications, &missed);
 		if (missed)
-			json_array_insert_new(notifications, 0, json_pack("{ss}", "event", "missed"));
+			json_array_insert_new(notifications, 0, json_pack("{ss}", "kind", "missed"));
 		for (size_t i = 0; i < json_array_size(notifications) && left; i++, left--)
 			print_notification(json_array_get(notifications, i), json);
 		json_decref(notifications);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "events.h"
 #include "measure.h"
 #include "print.h"
 #include "row.h"
@@ -68,28 +69,19 @@ static const struct cli_syntax syntax = {
 	.options = options,
 };
 
-/* Split at commas, but not within {a,b} or pmu/a=1,b=2/. */
 static void add_events(struct names *events, const char *list)
 {
-	while (*list) {
-		bool in_group = false, in_terms = false, is_region = is_region_row(list, "");
-		const char *end = list;
-		char *event;
+	do {
+		/* The slashes in a region's row enclose no terms. */
+		size_t length = is_region_row(list, "") ? strcspn(list, ",") : event_length(list);
+		char *event = xstrndup(list, length);
 
-		for (; *end && (*end != ',' || in_group || in_terms); end++) {
-			in_group = *end == '{' || (in_group && *end != '}');
-			in_terms ^= *end == '/' && !is_region;
-		}
-		if (end == list)
-			break;
-		event = xstrndup(list, end - list);
+		if (!length)
+			cli_usage_error("-e has an empty event");
 		names_add(events, event);
 		free(event);
-		if (!*end)
-			return;
-		list = end + 1;
-	}
-	cli_usage_error("-e has an empty event");
+		list += length;
+	} while (*list++);
 }
 
 static double parse_percent(const char *option, const char *text)

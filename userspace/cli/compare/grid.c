@@ -5,7 +5,7 @@
 
 static char *safe_format(const struct grid *grid, const char *format, va_list arguments)
 {
-	char *raw = xvasprintf(format, arguments), *safe = cli_safe_text(raw), *escaped, *to;
+	char *raw = xvasprintf(format, arguments), *safe = text_printable(raw), *escaped, *to;
 
 	free(raw);
 	if (!grid->markdown)

@@ -6,6 +6,7 @@
 
 #include "measure.h"
 #include "passes.h"
+#include "proc.h"
 
 #define DEFAULT_EVENTS	"instructions,cycles,branches,branch-misses,task-clock,page-faults"
 
@@ -62,27 +63,18 @@ static void parse_commands(struct session *session)
 	}
 }
 
-static void add_events(struct pmuctl_events *events, const char *text)
-{
-	struct pmuctl_error error;
-
-	if (pmuctl_events_add(events, text, PMUCTL_EVENT_OPTIONAL, &error) < 0)
-		cli_die(EXIT_USAGE, "%s", error.message);
-}
-
 /* Before any run, so that they stand in the user's order and not in that of the passes. */
 static void make_series(struct result *result, const struct passes *plan)
 {
 	for (uint32_t i = 0; i < pmuctl_monitor_nr_events(plan->whole); i++) {
 		const struct pmuctl_event *event = pmuctl_monitor_event(plan->whole, i);
 		bool supported = plan->blank[i].status != PMUCTL_COUNT_UNSUPPORTED;
-		bool is_clock = supported && event->type == PMUCTL_TYPE_SOFTWARE &&
-				event->config <= PMUCTL_TASK_CLOCK;
+		bool is_clock = supported && event_is_clock(event);
 		const char *name = pmuctl_monitor_event_name(plan->whole, i);
 		struct series *series = result_series(result, name, is_clock ? "msec" : "");
 
 		if (!supported)
-			series_lose(series, "not supported");
+			series_lose(series, count_status_name(PMUCTL_COUNT_UNSUPPORTED));
 	}
 }
 
@@ -103,22 +95,19 @@ static void explain_unsupported(const struct passes *plan)
 static int plan_events(struct session *session, struct names *named)
 {
 	const struct names *typed = &session->method->events;
-	struct pmuctl_events *events = pmuctl_events_new();
+	struct pmuctl_events *events = events_new();
 	const struct passes *plan = &session->plan;
-	const struct pmuctl_info *info;
 	int error;
 
-	if (!events)
-		cli_die(EXIT_CANNOT_RUN, "out of memory");
 	if (!typed->count)
-		add_events(events, DEFAULT_EVENTS);
+		events_add(events, DEFAULT_EVENTS, PMUCTL_EVENT_OPTIONAL);
 	for (size_t i = 0; i < typed->count; i++) {
 		char *key = event_key(typed->names[i]);
 
 		if (!strcmp(key, WALL_TIME) || !strcmp(key, PEAK_MEMORY) || is_region_row(key, ""))
 			names_add(named, key);
 		else
-			add_events(events, typed->names[i]);
+			events_add(events, typed->names[i], PMUCTL_EVENT_OPTIONAL);
 		free(key);
 	}
 	error = passes_plan(&session->plan, events);
@@ -126,9 +115,7 @@ static int plan_events(struct session *session, struct names *named)
 	if (error || !plan->whole)
 		return error;
 
-	info = pmuctl_monitor_info(plan->whole);
-	session->regions = info->flags & PMUCTL_INFO_PRIVILEGED &&
-			   info->features & PMUCTL_FEATURE_REGIONS;
+	session->regions = can_count_regions(pmuctl_monitor_info(plan->whole));
 	for (size_t i = 0; i < session->nr_commands; i++)
 		make_series(session->commands[i].result, plan);
 	for (size_t i = 0; typed->count && i < session->commands->result->nr_series; i++)
@@ -242,23 +229,6 @@ static int take_counts(struct session *session, struct result *result, const str
 	return error ? -1 : 0;
 }
 
-/* In KiB. */
-static uint64_t own_size(void)
-{
-	FILE *status = fopen("/proc/self/status", "re");
-	uint64_t size = 0;
-	char line[256];
-
-	if (!status)
-		return 0;
-	while (!size && fgets(line, sizeof(line), status)) {
-		if (!strncmp(line, "VmRSS:", 6))
-			size = strtoull(line + 6, NULL, 10);
-	}
-	fclose(status);
-	return size;
-}
-
 static void take_usage(struct result *result, const struct child *child)
 {
 	struct observation run = {
@@ -272,7 +242,7 @@ static void take_usage(struct result *result, const struct child *child)
 	/* The kernel's peak survives exec, so it may be that of our fork. */
 	memory = result_series(result, PEAK_MEMORY, "KiB");
 	run.value = child->usage.ru_maxrss;
-	if (run.value > own_size() && !memory->nr_lost) {
+	if (run.value > proc_status_number("self", "VmRSS:") && !memory->nr_lost) {
 		series_add(memory, run);
 	} else {
 		/* The mean of only the larger runs would be too high. */

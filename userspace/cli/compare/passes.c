@@ -12,10 +12,9 @@ static void append(struct pass *pass, struct pmuctl_event event, uint32_t index)
 	uint32_t at;
 
 	if (!pass->events)
-		pass->events = pmuctl_events_new();
+		pass->events = events_new();
 	/* A list is made from text. This names its modes, so nothing narrows it. */
-	if (!pass->events || pmuctl_events_add(pass->events, "instructions:uk", 0, NULL) != 1)
-		cli_die(EXIT_CANNOT_RUN, "out of memory");
+	events_add(pass->events, "instructions:uk", 0);
 	at = pmuctl_events_count(pass->events) - 1;
 	*pmuctl_events_at(pass->events, at) = event;
 	pass->indexes[at] = index;

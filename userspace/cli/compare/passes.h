@@ -3,9 +3,7 @@
 #ifndef PMUCTL_COMPARE_PASSES_H
 #define PMUCTL_COMPARE_PASSES_H
 
-#include <pmuctl.h>
-
-#include "cli.h"
+#include "events.h"
 
 /* The events of one run. */
 struct pass {

@@ -18,7 +18,7 @@ static json_t *text_or_null(const char *text)
 	if (string)
 		return string;
 	/* JSON has no way to hold bytes that are not UTF-8. */
-	safe = cli_safe_text(text);
+	safe = text_printable(text);
 	string = json_string(safe);
 	free(safe);
 	return string;

@@ -1,23 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <ctype.h>
-#include <math.h>
+#include <pmuctl.h>
 
 #include "cli.h"
 #include "result.h"
 
-static const struct {
-	const char *alias;
-	const char *name;
-} aliases[] = {
-	{ "branch-instructions", "branches" },
-	{ "cpu-cycles", "cycles" },
-	{ "cs", "context-switches" },
-	{ "duration_time", WALL_TIME },
-	{ "faults", "page-faults" },
-	{ "idle-cycles-backend", "stalled-cycles-backend" },
-	{ "idle-cycles-frontend", "stalled-cycles-frontend" },
-	{ "migrations", "cpu-migrations" },
-};
+/* Give a generic or software event its usual name. Those kinds come first in a walk. */
+static int rename_if_alias(const struct pmuctl_name *name, void *context)
+{
+	char **key = context;
+
+	if (name->kind > PMUCTL_NAME_SOFTWARE)
+		return 1;
+	if (strcmp(*key, name->name) && strcmp(*key, name->alias ?: name->name))
+		return 0;
+	*key = reconcat(*key, pmuctl_names_usual(name->event->type, name->event->config), NULL);
+	return 1;
+}
 
 char *event_key(const char *name)
 {
@@ -32,12 +31,9 @@ char *event_key(const char *name)
 	for (size_t i = 0; i < length; i++)
 		key[i] = tolower((unsigned char)key[i]);
 	key[length] = '\0';
-	for (size_t i = 0; i < ARRAY_SIZE(aliases); i++) {
-		if (!strcmp(key, aliases[i].alias)) {
-			free(key);
-			key = xstrdup(aliases[i].name);
-		}
-	}
+	if (!strcmp(key, "duration_time"))
+		key = reconcat(key, WALL_TIME, NULL);
+	pmuctl_names_walk(NULL, rename_if_alias, &key);
 	/* Without privilege perf adds :u to every name, even where it means nothing. */
 	if (!strcmp(modifiers, ":uk") || !strcmp(modifiers, ":ku") || !strcmp(key, WALL_TIME) ||
 	    has_suffix(key, "-clock"))

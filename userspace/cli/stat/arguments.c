@@ -211,7 +211,7 @@ static void settle_columns(struct stat_request *request, const struct pending *p
 
 	/* It takes a monitor to notice that a target has ended. This event gets no column. */
 	if (!pmuctl_events_count(columns->events) && request->target.nr_ids)
-		pmuctl_events_add(columns->events, "task-clock", 0, NULL);
+		events_add(columns->events, "task-clock", 0);
 }
 
 void stat_parse(struct stat_request *request, int argc, char **argv)
@@ -220,13 +220,11 @@ void stat_parse(struct stat_request *request, int argc, char **argv)
 	int key;
 
 	*request = (struct stat_request){
-		.columns.events = pmuctl_events_new(),
+		.columns.events = events_new(),
 		.repeat = 1,
 		.group_digits = true,
 		.output_fd = STDERR_FILENO,
 	};
-	if (!request->columns.events)
-		xmalloc_failed(0);
 	while ((key = cli_next_option(&syntax, argc, argv)))
 		if (!take_event_option(request, &pending, key) && !take_run_option(request, key))
 			take_output_option(request, &pending, key);

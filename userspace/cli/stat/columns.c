@@ -28,7 +28,6 @@ static struct column *append(struct columns *columns, enum column_source source,
 static void add_item(struct columns *columns, const char *item)
 {
 	uint32_t index = pmuctl_events_count(columns->events);
-	struct pmuctl_error error;
 
 	for (uint32_t source = COLUMN_DURATION; source < ARRAY_SIZE(tool_events); source++) {
 		if (!strcmp(item, tool_events[source])) {
@@ -36,8 +35,7 @@ static void add_item(struct columns *columns, const char *item)
 			return;
 		}
 	}
-	if (pmuctl_events_add(columns->events, item, PMUCTL_EVENT_OPTIONAL, &error) < 0)
-		cli_die(EXIT_USAGE, "%s", error.message);
+	events_add(columns->events, item, PMUCTL_EVENT_OPTIONAL);
 	for (; index < pmuctl_events_count(columns->events); index++) {
 		const char *name = pmuctl_events_name(columns->events, index);
 
@@ -47,28 +45,12 @@ static void add_item(struct columns *columns, const char *item)
 	}
 }
 
-/* Up to the first comma that is outside {a group} and pmu/terms/. */
-static size_t item_length(const char *list)
-{
-	bool in_group = false, in_terms = false;
-	size_t length;
-
-	for (length = 0; list[length]; length++) {
-		if (list[length] == ',' && !in_group && !in_terms)
-			break;
-		if (list[length] == '{' || list[length] == '}')
-			in_group = list[length] == '{';
-		in_terms ^= list[length] == '/';
-	}
-	return length;
-}
-
 void columns_add(struct columns *columns, const char *list)
 {
 	const char *rest = list;
 
 	do {
-		size_t length = item_length(rest);
+		size_t length = event_length(rest);
 		char *item = xstrndup(rest, length);
 
 		if (!length)
@@ -114,10 +96,7 @@ void columns_adopt(struct columns *columns, const struct pmuctl_monitor *monitor
 
 bool column_is_clock(const struct column *column)
 {
-	const struct pmuctl_event *event = &column->event;
-
-	return column->source == COLUMN_EVENT && event->type == PMUCTL_TYPE_SOFTWARE &&
-	       (event->config == PMUCTL_CPU_CLOCK || event->config == PMUCTL_TASK_CLOCK);
+	return column->source == COLUMN_EVENT && event_is_clock(&column->event);
 }
 
 static void explain(const char *names, const struct figure *figure)

@@ -14,7 +14,7 @@
 
 static void put_safe(FILE *out, int width, const char *text)
 {
-	char *safe = cli_safe_text(text);
+	char *safe = text_printable(text);
 
 	fprintf(out, "%*s", width, safe);
 	free(safe);
@@ -89,17 +89,14 @@ static void put_place(const struct printer *printer, const struct row *row)
 
 static void put_value(FILE *out, const struct line *line)
 {
-	static const char *const words[] = {
-		[PMUCTL_COUNT_NOT_COUNTED] = "<not counted>",
-		[PMUCTL_COUNT_PARTIAL] = "<partial>",
-		[PMUCTL_COUNT_INVALID] = "<invalid>",
-		[PMUCTL_COUNT_UNSUPPORTED] = "<not supported>",
-	};
+	char word[VALUE_WIDTH + 1];
 
-	if (figure_is_number(line->figure))
+	if (figure_is_number(line->figure)) {
 		fprintf(out, "%'*.*Lf", VALUE_WIDTH, line->decimals, line_value(line));
-	else
-		fprintf(out, "%*s", VALUE_WIDTH, words[line->figure->status]);
+		return;
+	}
+	snprintf(word, sizeof(word), "<%s>", count_status_name(line->figure->status));
+	fprintf(out, "%*s", VALUE_WIDTH, word);
 }
 
 /* Returns how many columns it took. */

@@ -63,11 +63,22 @@ struct csv {
 	bool started;
 };
 
+static void put_quoted_field(FILE *out, const char *text)
+{
+	fputc('"', out);
+	for (; *text; text++) {
+		if (*text == '"')
+			fputc('"', out);
+		fputc(*text, out);
+	}
+	fputc('"', out);
+}
+
 /* Numbers go the same way as names, since a separator can be a point or a space. */
 static __printf(2, 3) void field(struct csv *csv, const char *format, ...)
 {
 	va_list arguments;
-	char *text;
+	char *text, *safe;
 
 	va_start(arguments, format);
 	text = xvasprintf(format, arguments);
@@ -75,7 +86,12 @@ static __printf(2, 3) void field(struct csv *csv, const char *format, ...)
 	if (csv->started)
 		fputs(csv->separator, csv->out);
 	csv->started = true;
-	cli_put_csv_field(csv->out, text, csv->separator);
+	safe = text_printable(text);
+	if (strstr(safe, csv->separator) || strchr(safe, '"'))
+		put_quoted_field(csv->out, safe);
+	else
+		fputs(safe, csv->out);
+	free(safe);
 	free(text);
 }
 
@@ -107,6 +123,20 @@ void csv_line(const struct printer *printer, const struct line *line)
 	fputc('\n', printer->out);
 }
 
+static void put_json_string(FILE *out, const char *text)
+{
+	char *safe = text_printable(text);
+
+	fputc('"', out);
+	for (const char *in = safe; *in; in++) {
+		if (*in == '"' || *in == '\\')
+			fputc('\\', out);
+		fputc(*in, out);
+	}
+	fputc('"', out);
+	free(safe);
+}
+
 void json_line(const struct printer *printer, const struct line *line)
 {
 	const struct stat_request *request = printer->request;
@@ -122,12 +152,12 @@ void json_line(const struct printer *printer, const struct line *line)
 			line->row->kind == ROW_CPU ? (int)line->row->id : -1);
 	} else if (request->breakdown == BY_THREAD) {
 		fputs("\"thread\" : ", out);
-		cli_put_json_string(out, place_text(text, line->row));
+		put_json_string(out, place_text(text, line->row));
 		fputs(", ", out);
 	}
 	fprintf(out, "\"counter-value\" : \"%s\", \"unit\" : \"%s\", \"event\" : ",
 		value_text(text, line, JSON_DECIMALS), line->unit);
-	cli_put_json_string(out, line->name);
+	put_json_string(out, line->name);
 	if (request->repeat > 1)
 		fprintf(out, ", \"variance\" : %.2f", figure_noise(line->figure));
 	fprintf(out, ", \"event-runtime\" : %" PRIu64 ", \"pcnt-running\" : %.2f",

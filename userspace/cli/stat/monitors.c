@@ -42,8 +42,7 @@ int monitors_open(struct monitors *monitors, struct stat_request *request)
 		cli_error("%s", error.message);
 		return -1;
 	}
-	monitors->regions = (info.flags & PMUCTL_INFO_PRIVILEGED) &&
-			    (info.features & PMUCTL_FEATURE_REGIONS);
+	monitors->regions = can_count_regions(&info);
 	monitors->sources = xcalloc(wanted, sizeof(*monitors->sources));
 
 	while (monitors->count < wanted) {

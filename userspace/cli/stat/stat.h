@@ -7,8 +7,7 @@
 #ifndef PMUCTL_STAT_H
 #define PMUCTL_STAT_H
 
-#include <pmuctl.h>
-
+#include "events.h"
 #include "run.h"
 #include "sheet.h"
 
