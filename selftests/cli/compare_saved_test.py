@@ -218,6 +218,8 @@ def test_regions_are_compared_per_call():
         got = findings("--fail-above", "5", "a", save("b", after))
         equal({event: (one["difference"], one["verdict"]) for event, one in got.items()},
               {"region/a b/calls": (30, "changed"), "region/a b/cycles:k/call": (30, "regression")})
+    uncounted = "".join(f"1.0,<not counted>,,region/a/{row},1,100.00,,\n" for row in ("calls", "cycles"))
+    equal(read(uncounted + "1.0,1,,cs,1,100.00,,\n")["region/a/cycles/call"]["problem"], "not counted")
 
 
 def test_damaged_files_never_crash_it():

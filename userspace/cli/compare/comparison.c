@@ -48,8 +48,8 @@ static struct side side_of(const struct series *series)
 
 static bool is_named(const struct rules *rules, const char *key)
 {
-	for (size_t i = 0; i < rules->nr_events; i++) {
-		if (!strcmp(rules->events[i], key))
+	for (size_t i = 0; i < rules->named.count; i++) {
+		if (!strcmp(rules->named.names[i], key))
 			return true;
 	}
 	return false;
@@ -79,7 +79,7 @@ static void judge(struct finding *finding, const struct rules *rules)
 		finding->verdict = change->difference > 0 ? VERDICT_REGRESSION :
 							    VERDICT_IMPROVEMENT;
 	finding->over_limit = finding->verdict == VERDICT_REGRESSION &&
-			      (finding->named || !rules->nr_events) &&
+			      (finding->named || !rules->named.count) &&
 			      change->percent > rules->limit;
 }
 
@@ -92,7 +92,7 @@ static void add_finding(struct benchmark *benchmark, const char *name, const cha
 	bool named = is_named(rules, key);
 	struct finding *finding;
 
-	if (!named && ((rules->nr_events && !rules->show_all) || has_per_call_row(before, key) ||
+	if (!named && ((rules->named.count && !rules->show_all) || has_per_call_row(before, key) ||
 		       has_per_call_row(after, key)))
 		return;
 
@@ -133,8 +133,8 @@ void comparison_add(struct comparison *comparison, const char *name, const struc
 			add_finding(benchmark, after->series[i].name, after->series[i].key, before,
 				    after, rules);
 	}
-	for (size_t i = 0; i < rules->nr_events; i++) {
-		const char *key = rules->events[i];
+	for (size_t i = 0; i < rules->named.count; i++) {
+		const char *key = rules->named.names[i];
 
 		if (!result_find(before, key) && !result_find(after, key))
 			add_finding(benchmark, key, key, before, after, rules);

@@ -7,17 +7,25 @@
 
 #define DEFAULT_THRESHOLD	0.2
 
+/* A list that owns its strings. Starts zeroed. */
+struct names {
+	char **names;
+	size_t count;
+	size_t capacity;
+};
+
+void names_add(struct names *list, const char *name);
+void names_free(struct names *list);
+
 /**
  * struct rules - What to compare, and how to judge it.
- * @events: The keys of the events that the user named.
- * @nr_events: 0 stands for all.
+ * @named: The keys of the events that the user named. None stands for all.
  * @show_all: Events that were not named are shown too, but never fail.
  * @threshold: For single runs, in percent.
  * @limit: --fail-above, in percent, or NAN.
  */
 struct rules {
-	char **events;
-	size_t nr_events;
+	struct names named;
 	bool show_all;
 	double threshold;
 	double limit;
@@ -77,12 +85,6 @@ struct summary {
 	struct spread all;
 };
 
-struct names {
-	char **names;
-	size_t count;
-	size_t capacity;
-};
-
 /* Starts zeroed, but for the two labels, which it does not own. */
 struct comparison {
 	const char *before;
@@ -98,9 +100,6 @@ struct comparison {
 	struct summary *summaries;
 	size_t nr_summaries;
 };
-
-void names_add(struct names *list, const char *name);
-void names_free(struct names *list);
 
 /* Compare one benchmark. @name is NULL outside a suite. */
 void comparison_add(struct comparison *comparison, const char *name, const struct result *before,

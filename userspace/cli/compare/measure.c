@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <inttypes.h>
-#include <math.h>
 #include <sys/wait.h>
 #include <wordexp.h>
 
+#include "collect.h"
 #include "measure.h"
-#include "passes.h"
-#include "proc.h"
 
 #define DEFAULT_EVENTS	"instructions,cycles,branches,branch-misses,task-clock,page-faults"
 
@@ -23,8 +20,6 @@ struct session {
 	size_t nr_commands;
 	uint64_t done;
 	uint64_t total;
-	bool regions;		/* kernel regions can be read */
-	bool explained;		/* why a count was lost */
 };
 
 /* The words of @text, or NULL if it takes a shell to run it. */
@@ -60,21 +55,6 @@ static void parse_commands(struct session *session)
 
 		freeargv(session->commands[i].argv);
 		session->commands[i].argv = dupargv(argv);
-	}
-}
-
-/* Before any run, so that they stand in the user's order and not in that of the passes. */
-static void make_series(struct result *result, const struct passes *plan)
-{
-	for (uint32_t i = 0; i < pmuctl_monitor_nr_events(plan->whole); i++) {
-		const struct pmuctl_event *event = pmuctl_monitor_event(plan->whole, i);
-		bool supported = plan->blank[i].status != PMUCTL_COUNT_UNSUPPORTED;
-		bool is_clock = supported && event_is_clock(event);
-		const char *name = pmuctl_monitor_event_name(plan->whole, i);
-		struct series *series = result_series(result, name, is_clock ? "msec" : "");
-
-		if (!supported)
-			series_lose(series, count_status_name(PMUCTL_COUNT_UNSUPPORTED));
 	}
 }
 
@@ -115,9 +95,8 @@ static int plan_events(struct session *session, struct names *named)
 	if (error || !plan->whole)
 		return error;
 
-	session->regions = can_count_regions(pmuctl_monitor_info(plan->whole));
 	for (size_t i = 0; i < session->nr_commands; i++)
-		make_series(session->commands[i].result, plan);
+		collect_start(session->commands[i].result, plan);
 	for (size_t i = 0; typed->count && i < session->commands->result->nr_series; i++)
 		names_add(named, session->commands->result->series[i].key);
 	explain_unsupported(plan);
@@ -127,136 +106,12 @@ static int plan_events(struct session *session, struct names *named)
 	return 0;
 }
 
-static void add_count(struct session *session, struct series *series,
-		      const struct pmuctl_count *count, uint64_t calls)
-{
-	double scale = (strcmp(series->unit, "msec") ? 1.0 : 1.0 / NS_PER_MS) / calls;
-	struct observation run = { .value = count->value * scale, .repeats = 1 };
-	char why[512];
-
-	switch (count->status) {
-	case PMUCTL_COUNT_ESTIMATED:
-		run.margin = series_margin(series, run.value,
-					   (double)count->time_running / count->time_enabled,
-					   count->margin == PMUCTL_MARGIN_UNKNOWN ? NAN :
-					   count->margin * scale);
-		series_add(series, run);
-		return;
-	case PMUCTL_COUNT_EXACT:
-		series_add(series, run);
-		return;
-	case PMUCTL_COUNT_NOT_COUNTED:
-		series_lose(series, "not counted");
-		return;
-	case PMUCTL_COUNT_PARTIAL:
-		series_lose(series, "partial");
-		break;
-	default:
-		series_lose(series, "invalid");
-	}
-	if (!session->explained)
-		cli_warning("%s: %s", series->name, pmuctl_explain(count->reason, why, sizeof(why)));
-	session->explained = true;
-}
-
-/* The series of a pass's event; or NULL if the user named it twice, and this is the second. */
-static struct series *series_at(const struct session *session, struct result *result,
-				const struct pass *pass, uint32_t event)
-{
-	const struct pmuctl_monitor *whole = session->plan.whole;
-	uint32_t index = pass->indexes[event];
-	struct series *series = result_series(result, pmuctl_monitor_event_name(whole, index), "");
-
-	for (uint32_t i = 0; i < index; i++) {
-		if (result_series(result, pmuctl_monitor_event_name(whole, i), "") == series)
-			return NULL;
-	}
-	return series;
-}
-
-static int take_regions(struct session *session, struct result *result, const struct pass *pass,
-			struct pmuctl_monitor *monitor)
-{
-	struct pmuctl_table *table = pmuctl_table_read(monitor, PMUCTL_ROWS_REGION);
-
-	if (!table || pmuctl_table_flags(table) & PMUCTL_ROWS_INCOMPLETE) {
-		cli_error("cannot read all of the kernel regions; 'stat' says more");
-		pmuctl_table_free(table);
-		return -1;
-	}
-	for (uint32_t i = 0; i < pmuctl_table_rows(table); i++) {
-		const struct pmuctl_row *row = pmuctl_table_row(table, i);
-		char *name = concat(REGION_PREFIX, row->name, REGION_CALLS, NULL);
-
-		if (row->calls && pass == session->plan.passes)
-			series_add(result_series(result, name, ""),
-				   (struct observation){ .value = row->calls, .repeats = 1 });
-		for (uint32_t j = 0; row->calls && j < pmuctl_monitor_nr_events(monitor); j++) {
-			const struct series *total = series_at(session, result, pass, j);
-
-			if (!total)
-				continue;
-			name = reconcat(name, REGION_PREFIX, row->name, "/", total->name,
-					REGION_PER_CALL, NULL);
-			add_count(session, result_series(result, name, *total->unit ? "ns" : ""),
-				  pmuctl_table_count(table, i, j), row->calls);
-		}
-		free(name);
-	}
-	pmuctl_table_free(table);
-	return 0;
-}
-
-static int take_counts(struct session *session, struct result *result, const struct pass *pass,
-		       struct pmuctl_monitor *monitor)
-{
-	uint32_t count = pmuctl_monitor_nr_events(monitor);
-	struct pmuctl_count *counts = xcalloc(count, sizeof(*counts));
-	int error = pmuctl_stop(monitor) ?: pmuctl_read_counts(monitor, counts, count,
-								sizeof(*counts));
-
-	if (error)
-		cli_error("cannot read the counts: %s", strerror(-error));
-	for (uint32_t i = 0; i < count && !error; i++) {
-		struct series *series = series_at(session, result, pass, i);
-
-		if (series)
-			add_count(session, series, &counts[i], 1);
-	}
-	free(counts);
-	if (!error && session->regions)
-		error = take_regions(session, result, pass, monitor);
-	return error ? -1 : 0;
-}
-
-static void take_usage(struct result *result, const struct child *child)
-{
-	struct observation run = {
-		.value = (double)(child->end_time - child->start_time) / NS_PER_MS,
-		.repeats = 1,
-	};
-	struct series *memory;
-
-	series_add(result_series(result, WALL_TIME, "msec"), run);
-
-	/* The kernel's peak survives exec, so it may be that of our fork. */
-	memory = result_series(result, PEAK_MEMORY, "KiB");
-	run.value = child->usage.ru_maxrss;
-	if (run.value > proc_status_number("self", "VmRSS:") && !memory->nr_lost) {
-		series_add(memory, run);
-	} else {
-		/* The mean of only the larger runs would be too high. */
-		memory->nr_runs = 0;
-		series_lose(memory, TOO_SMALL);
-	}
-}
-
 static struct pmuctl_monitor *attach(const struct session *session, const struct pass *pass)
 {
 	struct pmuctl_config config = {
 		.size = sizeof(config),
 		.flags = PMUCTL_CONFIG_INHERIT | PMUCTL_CONFIG_START_ON_EXEC |
-			 (session->regions ? PMUCTL_CONFIG_REGIONS : 0),
+			 (session->plan.regions ? PMUCTL_CONFIG_REGIONS : 0),
 		.target = PMUCTL_TARGET_PROCESS,
 		.target_id = session->method->run.child.pid,
 	};
@@ -309,14 +164,14 @@ static int run_once(struct session *session, const struct command *command, cons
 	while (!error && run_wait(run, RUN_NO_DEADLINE) != RUN_END)
 		;
 	if (!error && monitor)
-		error = take_counts(session, command->result, pass, monitor);
+		error = collect_counts(command->result, &session->plan, pass, monitor);
 	pmuctl_close(monitor);
 	run_finish(run);
 
 	if (error || check_ending(session->method, command))
 		return -1;
 	if (pass == session->plan.passes)
-		take_usage(command->result, &run->child);
+		collect_usage(command->result, &run->child);
 	return 0;
 }
 

@@ -135,6 +135,7 @@ int passes_plan(struct passes *plan, const struct pmuctl_events *events)
 		cli_error("%s", error.message);
 		return -1;
 	}
+	plan->regions = can_count_regions(pmuctl_monitor_info(plan->whole));
 	return deal(plan);
 }
 

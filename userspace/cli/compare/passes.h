@@ -18,12 +18,14 @@ struct pass {
  * @blank: Its counts, which say what is not supported. That is in no pass.
  * @passes: At least one. The first has the software events, and may have no list.
  * @count: How many.
+ * @regions: Each counts kernel regions too.
  */
 struct passes {
 	struct pmuctl_monitor *whole;
 	struct pmuctl_count *blank;
 	struct pass *passes;
 	uint32_t count;
+	bool regions;
 };
 
 /* Returns 0, or -1 after a message. */

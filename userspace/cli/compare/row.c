@@ -14,6 +14,7 @@ void row_clear(struct row *row)
 		.time = NAN,
 		.value = NAN,
 		.error = NAN,
+		.runs = NAN,
 		.running = 100,
 		.margin = NAN,
 	};
@@ -156,7 +157,7 @@ void row_set_remark(struct row *row, const char *text)
 		row->problem = "partial";
 }
 
-static bool is_digits(const char *text)
+bool is_digits(const char *text)
 {
 	return *text && !text[strspn(text, DIGITS)];
 }

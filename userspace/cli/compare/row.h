@@ -19,10 +19,12 @@ enum row_outcome {
  * @unit: Perhaps empty.
  * @place: The CPU, core or thread that it is about, or empty.
  * @is_thread: @place is a thread.
+ * @in_table: It is a row of the table for people.
  * @time: The end of its interval, with -I.
  * @value: The count.
  * @problem: In place of @value, such as "not counted". Never freed.
  * @error: With -r, the standard error in percent.
+ * @runs: With -r, how many were made.
  * @running: How much of the time it was counted, in percent.
  * @margin: With --bounds.
  * @complaint: With ROW_BAD, the cause and the remedy.
@@ -32,10 +34,12 @@ struct row {
 	char unit[ROW_TEXT_SIZE];
 	char place[ROW_TEXT_SIZE];
 	bool is_thread;
+	bool in_table;
 	double time;
 	double value;
 	const char *problem;
 	double error;
+	double runs;
 	double running;
 	double margin;
 	char complaint[2 * ROW_TEXT_SIZE];
@@ -79,6 +83,8 @@ enum row_outcome row_refuse(struct row *row, const char *format, ...) __printf(2
 
 /* Copy @length bytes, less the space around them, to a buffer of ROW_TEXT_SIZE. */
 void row_copy(char *to, const char *from, size_t length);
+
+bool is_digits(const char *text);
 
 /* Digits with a decimal point or comma at most, or else NAN. */
 double plain_number(const char *text);

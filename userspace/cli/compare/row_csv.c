@@ -75,14 +75,9 @@ static const char *field(const struct fields *fields, int index)
 	return index < fields->count ? fields->text[index] : "";
 }
 
-static bool is_integer(const char *text)
-{
-	return *text && !text[strspn(text, "0123456789")];
-}
-
 static bool is_two_digits(const char *text)
 {
-	return is_integer(text) && strlen(text) == 2;
+	return is_digits(text) && strlen(text) == 2;
 }
 
 static bool is_name(const char *text)
@@ -141,7 +136,7 @@ static int read_times(struct row *row, struct fields *fields, int at)
 		return 0;
 
 	/* After a whole percentage, a metric of two digits would have its unit next. */
-	fields->torn = commas && is_integer(field(fields, at)) &&
+	fields->torn = commas && is_digits(field(fields, at)) &&
 		       is_two_digits(field(fields, at + 1)) &&
 		       (!*field(fields, at + 2) || !isnan(plain_number(field(fields, at + 2))));
 	join(text, fields, at, at + fields->torn);

@@ -143,6 +143,9 @@ enum row_outcome row_from_table(struct row *row, struct table *table, const char
 	}
 
 	table->has_rows = true;
+	row->in_table = true;
+	if (table->repeats)
+		row->runs = table->repeats;
 	read_brackets(row, line);
 	if (strstr(line, " seconds time elapsed"))
 		return read_seconds(row, line, WALL_TIME);

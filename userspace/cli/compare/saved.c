@@ -1,256 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/*
- * From rows to runs. An event's rows for several CPUs, threads or intervals add
- * up to one run, and the next run starts where they would repeat.
- */
-#include <math.h>
-
-#include "row.h"
+/* From lines to rows: which form each line has, and where a block of them begins. */
 #include "saved.h"
+#include "tally.h"
 #include "textfile.h"
 
 #define RUN_MARK	"# started on "
 
-/* The error of -r is printed to two decimals, so "0.00%" need not be none. */
-#define ERROR_ROUNDING	0.005
-
-/* The run of one series that is being added up. */
-struct tally {
-	struct observation sum;
-	size_t nr_rows;
-	bool counted;
-	const char *problem;
-	double time;
-	char **places;		/* those seen at @time */
-	size_t nr_places;
-	size_t capacity;
-	size_t nr_cpus;		/* in the interval or run before */
-	bool of_threads;
-
-	size_t nr_in_block;	/* runs since the last mark */
-	size_t kept_runs;	/* the series' counts after the first of them */
-	size_t kept_lost;
-	size_t repeat_line;	/* where the second began */
-	bool lacks_per_call;	/* it came in a table, or in intervals */
-};
-
 struct reader {
-	const char *path;
-	const struct saved_hints *hints;
-	struct result *result;
-	struct tally *tallies;	/* one for each series */
-	size_t capacity;
-	size_t line;
-	size_t last_series;
-	bool marked;		/* the block began with a mark */
+	struct tallies tallies;
+	const char *separator;
 	bool in_table;
 	struct table table;
 };
 
-static void forget_places(struct tally *tally)
-{
-	while (tally->nr_places)
-		free(tally->places[--tally->nr_places]);
-}
-
-/* Every interval of every run has a row for each CPU, or a sum would be short. */
-static int end_interval(const struct reader *reader, size_t index)
-{
-	struct tally *tally = &reader->tallies[index];
-
-	if (!tally->of_threads && tally->nr_cpus && tally->nr_places != tally->nr_cpus) {
-		cli_error("%s:%zu: %s has rows for %zu CPUs and then for %zu; %s", reader->path,
-			  reader->line, reader->result->series[index].name, tally->nr_cpus,
-			  tally->nr_places, "is the file cut short, or made with other options?");
-		return -1;
-	}
-	/* A row without a place is a total already. */
-	tally->nr_cpus = tally->of_threads || !*tally->places[0] ? 0 : tally->nr_places;
-	forget_places(tally);
-	return 0;
-}
-
-static int end_run(struct reader *reader, size_t index)
-{
-	struct series *series = &reader->result->series[index];
-	struct tally *tally = &reader->tallies[index];
-
-	if (!tally->nr_rows)
-		return 0;
-	if (end_interval(reader, index))
-		return -1;
-	if (tally->problem || !tally->counted)
-		series_lose(series, tally->problem ?: "not counted");
-	else
-		series_add(series, tally->sum);
-	if (!tally->nr_in_block++) {
-		tally->kept_runs = series->nr_runs;
-		tally->kept_lost = series->nr_lost;
-		tally->repeat_line = reader->line;
-	}
-
-	tally->sum = (struct observation){};
-	tally->nr_rows = 0;
-	tally->counted = false;
-	tally->problem = NULL;
-	return 0;
-}
-
-/*
- * An event can be listed twice, in two groups. That must not pass for two runs,
- * which would agree too well.
- */
-static int end_block(struct reader *reader)
-{
-	struct result *result = reader->result;
-	size_t fewest = SIZE_MAX;
-
-	for (size_t i = 0; i < result->nr_series; i++) {
-		if (end_run(reader, i))
-			return -1;
-		if (reader->tallies[i].nr_in_block && reader->tallies[i].nr_in_block < fewest)
-			fewest = reader->tallies[i].nr_in_block;
-	}
-	for (size_t i = 0; i < result->nr_series; i++) {
-		struct series *series = &result->series[i];
-		struct tally *tally = &reader->tallies[i];
-
-		if (tally->nr_in_block > fewest && fewest == 1 && reader->marked) {
-			series->nr_runs = tally->kept_runs;
-			series->nr_lost = tally->kept_lost;
-		} else if (tally->nr_in_block > fewest && !is_region_row(series->key, "")) {
-			cli_warning("%s:%zu: %s comes %zu times and another event %zu; %s",
-				    reader->path, tally->repeat_line, series->name,
-				    tally->nr_in_block, fewest, "each is taken for a run");
-		}
-		tally->nr_in_block = 0;
-	}
-	return 0;
-}
-
-static bool starts_run(const struct tally *tally, const struct row *row, bool follows_itself)
-{
-	if (isnan(row->time) != isnan(tally->time) || row->time < tally->time)
-		return true;
-	if (row->time > tally->time)
-		return false;
-	/* Another run has other threads, but one event's threads stand together. */
-	if (row->is_thread && !follows_itself)
-		return true;
-	for (size_t i = 0; i < tally->nr_places; i++) {
-		if (!strcmp(tally->places[i], row->place))
-			return true;
-	}
-	return false;
-}
-
-/* Times but those of regions become milliseconds. Some versions of perf give clocks no unit. */
-static void settle_unit(struct row *row)
-{
-	char *key = event_key(row->event);
-	bool is_clock = !strcmp(key, "task-clock") || !strcmp(key, "cpu-clock");
-
-	if ((!strcmp(row->unit, "ns") && !is_region_row(key, "")) ||
-	    (!*row->unit && is_clock && !row->problem)) {
-		row->value /= NS_PER_MS;
-		row->margin /= NS_PER_MS;
-		row_copy(row->unit, "msec", 4);
-	}
-	free(key);
-}
-
-static void add_to_tally(struct reader *reader, struct series *series, struct tally *tally,
-			 const struct row *row)
-{
-	uint32_t repeats = reader->in_table ? reader->table.repeats : reader->hints->repeats;
-
-	if (row->problem) {
-		/* A thread that slept through an interval is "not counted", all the time. */
-		if (strcmp(row->problem, "not counted") || row->running < 100)
-			tally->problem = row->problem;
-		return;
-	}
-
-	/* The parts of a run are not independent, so their errors add up in full. */
-	tally->counted = true;
-	tally->sum.value += row->value;
-	tally->sum.margin += series_margin(series, row->value, row->running / 100, row->margin);
-	if (!isnan(row->error)) {
-		tally->sum.error += row->value * (row->error + ERROR_ROUNDING) / 100;
-		tally->sum.repeats = repeats > 1 ? repeats : ASSUMED_REPEATS;
-		if (repeats <= 1)
-			series->flags |= SERIES_REPEATS_ASSUMED;
-	} else if (!tally->sum.repeats) {
-		/* The table leaves out an error of zero. */
-		tally->sum.repeats = reader->in_table && repeats ? repeats : 1;
-	}
-}
-
-static int add_row(struct reader *reader, struct row *row)
-{
-	size_t known = reader->result->nr_series, index;
-	struct series *series;
-	struct tally *tally;
-	bool follows_itself;
-
-	settle_unit(row);
-	series = result_series(reader->result, row->event, row->unit);
-	index = series - reader->result->series;
-	reader->tallies = array_reserve(reader->tallies, &reader->capacity, index + 1,
-					sizeof(*tally));
-	tally = &reader->tallies[index];
-	if (index == known)
-		*tally = (struct tally){};
-	follows_itself = reader->last_series == index;
-	reader->last_series = index;
-
-	if (!row->problem && strcmp(series->unit, row->unit)) {
-		if (series->nr_runs || tally->counted) {
-			cli_error("%s:%zu: %s is in '%s' here, but in '%s' before", reader->path,
-				  reader->line, series->name, row->unit, series->unit);
-			return -1;
-		}
-		free(series->unit);
-		series->unit = xstrdup(row->unit);
-	}
-
-	/* --summary repeats what the intervals add up to. */
-	if (tally->nr_rows && !isnan(tally->time) && isnan(row->time))
-		return 0;
-	if (tally->nr_rows && starts_run(tally, row, follows_itself) && end_run(reader, index))
-		return -1;
-	if (tally->nr_rows && row->time > tally->time && end_interval(reader, index))
-		return -1;
-
-	/* The same time passes on every CPU. */
-	if (!tally->nr_places || strcmp(series->key, WALL_TIME))
-		add_to_tally(reader, series, tally, row);
-	tally->places = array_reserve(tally->places, &tally->capacity, tally->nr_places + 1,
-				      sizeof(*tally->places));
-	tally->places[tally->nr_places++] = xstrdup(row->place);
-	tally->of_threads = row->is_thread;
-	tally->lacks_per_call |= reader->in_table || !isnan(row->time);
-	tally->time = row->time;
-	tally->nr_rows++;
-	return 0;
-}
-
 static int take_row(struct reader *reader, enum row_outcome outcome, struct row *row)
 {
 	if (outcome == ROW_BAD) {
-		cli_error("%s:%zu: %s", reader->path, reader->line, row->complaint);
+		cli_error("%s:%zu: %s", reader->tallies.path, reader->tallies.line, row->complaint);
 		return -1;
 	}
-	return outcome == ROW_FOUND ? add_row(reader, row) : 0;
+	return outcome == ROW_FOUND ? tallies_add(&reader->tallies, row) : 0;
 }
 
 static int start_block(struct reader *reader, bool in_table)
 {
 	reader->in_table = in_table;
-	if (end_block(reader))
-		return -1;
-	reader->marked = true;
-	return 0;
+	return tallies_end_block(&reader->tallies);
 }
 
 static int read_line(struct reader *reader, const char *line)
@@ -266,14 +41,14 @@ static int read_line(struct reader *reader, const char *line)
 		if (!strstr(line, " time ") || !strstr(line, " counts ") || !strstr(line, " events"))
 			return 0;
 		cli_error("%s:%zu: this is a table of intervals; save those with 'stat -x,' or -j",
-			  reader->path, reader->line);
+			  reader->tallies.path, reader->tallies.line);
 		return -1;
 	}
 
 	if (reader->in_table)
 		outcome = row_from_table(&row, &reader->table, line);
 	if (outcome == ROW_NONE && (!reader->in_table || reader->table.ended)) {
-		outcome = row_from_csv(&row, line, reader->hints->separator);
+		outcome = row_from_csv(&row, line, reader->separator);
 		if (outcome == ROW_FOUND && reader->in_table && start_block(reader, false))
 			return -1;
 	}
@@ -303,7 +78,7 @@ static const char *read_objects(struct reader *reader, const char *text)
 		if (take_row(reader, outcome, &row))
 			return NULL;
 		for (; next < end; next++)
-			reader->line += *next == '\n';
+			reader->tallies.line += *next == '\n';
 		done = end;
 	}
 	return done;
@@ -311,7 +86,7 @@ static const char *read_objects(struct reader *reader, const char *text)
 
 static int read_text(struct reader *reader, char *text)
 {
-	for (reader->line = 1; ; reader->line++) {
+	for (reader->tallies.line = 1; ; reader->tallies.line++) {
 		const char *rest = read_objects(reader, text);
 		char *end;
 		bool last;
@@ -325,84 +100,24 @@ static int read_text(struct reader *reader, char *text)
 		if (read_line(reader, text))
 			return -1;
 		if (last)
-			return end_block(reader);
+			return tallies_end_block(&reader->tallies);
 		text = end + 1;
-	}
-}
-
-/* The calls of the region whose total @key names, or NULL. Either name may hold slashes. */
-static const struct series *calls_of(const struct result *result, const char *key)
-{
-	const struct series *calls = NULL;
-	char *stem = xstrdup(key);
-
-	for (char *slash = strrchr(stem, '/'); slash && !calls; slash = strrchr(stem, '/')) {
-		char *calls_key;
-
-		*slash = '\0';
-		calls_key = concat(stem, REGION_CALLS, NULL);
-		calls = result_find(result, calls_key);
-		free(calls_key);
-	}
-	free(stem);
-	return calls;
-}
-
-/*
- * Work out a region's count per call from its total, series @index. The table
- * has no row for it, and the rows of intervals cannot be added up.
- */
-static void divide_by_calls(struct result *result, size_t index)
-{
-	char *name = concat(result->series[index].name, REGION_PER_CALL, NULL);
-	struct series *per_call = result_series(result, name, result->series[index].unit);
-	const struct series *total = &result->series[index], *calls = calls_of(result, total->key);
-
-	free(name);
-	per_call->flags = total->flags;
-	per_call->nr_runs = 0;
-	per_call->nr_lost = 0;
-	if (!calls || total->nr_runs != calls->nr_runs) {
-		series_lose(per_call, total->problem ?: "not counted");
-		return;
-	}
-	for (size_t i = 0; i < total->nr_runs; i++) {
-		struct observation run = total->runs[i];
-		double count = calls->runs[i].value;
-
-		if (!count) {
-			series_lose(per_call, "not counted");
-			continue;
-		}
-		run.value /= count;
-		run.margin /= count;
-		run.error /= count;
-		series_add(per_call, run);
 	}
 }
 
 int saved_read(struct result *result, const char *path, const struct saved_hints *hints)
 {
-	struct reader reader = { .path = path, .hints = hints, .result = result };
+	struct reader reader = {
+		.tallies = { .result = result, .path = path, .repeats = hints->repeats },
+		.separator = hints->separator,
+	};
 	char *text = textfile_read(path);
-	size_t count;
 	int error;
 
 	if (!text)
 		return -1;
 	error = read_text(&reader, text);
-	count = reader.tallies ? result->nr_series : 0;
-	for (size_t i = 0; i < count; i++) {
-		struct tally *tally = &reader.tallies[i];
-		const char *key = result->series[i].key;
-
-		if (tally->lacks_per_call && is_region_row(key, "") &&
-		    !has_suffix(key, REGION_CALLS) && !has_suffix(key, REGION_PER_CALL))
-			divide_by_calls(result, i);
-		forget_places(tally);
-		free(tally->places);
-	}
-	free(reader.tallies);
+	tallies_finish(&reader.tallies);
 	free(text);
 	return error;
 }
