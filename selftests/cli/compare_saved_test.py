@@ -190,6 +190,23 @@ def test_repeats_give_the_interval():
           findings("a", "b"))
 
 
+def test_bounds_carry_the_number_of_runs():
+    for form in "-x,", "-x ", "-j":
+        subprocess.run([PMUCTL, "stat", form, "-r7", "--bounds", "-e", "duration_time", "-o", "file",
+                        "true"], check=True)
+        for options in [], ["-r", "20"]:
+            side = findings(*options, "file", "file")["wall-time"]["before"]
+            equal((side["runs"], side["runs-assumed"], side["estimated"]), (7, False, False))
+
+    # An -r that was interrupted in its second run has no scatter to go by.
+    once = "1000,,cycles,0.00%,1,100.00,,,1,0\n"
+    equal(findings(save("a", once), "a")["cycles"]["threshold"], 0.2)
+    equal(findings(save("a", once * 2), "a")["cycles"]["interval"], [0, 0])
+    # The margin of the mean, over the root of its 4 runs, on each side.
+    got = findings(save("a", "1000,,cycles,0.00%,1,50.00,,,4,200\n"), "a")["cycles"]
+    close(got["difference-interval"][1], 100 * 2 ** 0.5, 0.01)
+
+
 def test_estimates_widen_the_judgement():
     save("a", "1000,,cycles,1,100.00,,\n")
     for tail, threshold, assumed in [("100.00,,,0", 0.2, False), ("75.00,,,22", 2.4, False),

@@ -120,6 +120,19 @@ TEST(mean_of_runs)
 	EXPECT_PRINTS("-r 3 -x,", runs, 3, "<not counted>,,instructions,");
 }
 
+TEST(bounds_give_the_runs_that_were_made)
+{
+	struct pmuctl_count runs[] = {
+		count_of(PMUCTL_COUNT_EXACT, 100, 10, 10),
+		count_of(PMUCTL_COUNT_EXACT, 100, 10, 10),
+	};
+
+	EXPECT_PRINTS("-r 5 -x, --bounds", runs, 2, "insn per cycle,2,0\n");
+	EXPECT_PRINTS("-r 5 -j --bounds", runs, 2, "cycle\", \"runs\" : 2, \"margin\" : 0}");
+	EXPECT_PRINTS("-r 5 -x,", runs, 2, "insn per cycle\n");
+	EXPECT_PRINTS("-r 5 -j", runs, 2, "insn per cycle\"}");
+}
+
 TEST(interval_is_judged_by_itself)
 {
 	struct pmuctl_count before = count_of(PMUCTL_COUNT_ESTIMATED, 1000, 100, 10);

@@ -245,7 +245,7 @@ static void print_notes(const struct grid *grid, const struct comparison *compar
 			  "A single run gives no interval. Save several, with 'stat -r' or --append.");
 	if (survey->flags & SERIES_REPEATS_ASSUMED)
 		grid_line(note(grid, &started),
-			  "'stat -r N' does not save N, so %d is assumed. Give it with -r N. %s",
+			  "'stat -r N' saves N only with --bounds, so %d is assumed. Give it with -r N. %s",
 			  ASSUMED_REPEATS, "(With perf 6.1 use --append: its -r saves no mean.)");
 	if (survey->flags & SERIES_ESTIMATED)
 		grid_line(note(grid, &started),

@@ -20,7 +20,7 @@
 #define SERIES_ESTIMATED	(1 << 0)
 /* Some of those had no margin, and were given one. */
 #define SERIES_MARGIN_ASSUMED	(1 << 1)
-/* Some came from "stat -r", which does not save how many runs it made. */
+/* Some came from "stat -r", in a form that does not say how many runs it made. */
 #define SERIES_REPEATS_ASSUMED	(1 << 2)
 
 /**

@@ -24,7 +24,7 @@ enum row_outcome {
  * @value: The count.
  * @problem: In place of @value, such as "not counted". Never freed.
  * @error: With -r, the standard error in percent.
- * @runs: With -r, how many were made.
+ * @runs: With -r, how many were made, if the table's title or --bounds says so.
  * @running: How much of the time it was counted, in percent.
  * @margin: With --bounds.
  * @complaint: With ROW_BAD, the cause and the remedy.

@@ -2,7 +2,7 @@
 /*
  * A row of "stat -x":
  *
- *	[time,][place,[cpus,]]value,unit,event,[error%,]run-ns,percent[,metric,unit][,margin]
+ *	[time,][place,[cpus,]]value,unit,event,[error%,]run-ns,percent[,metric,unit][,[runs,]margin]
  *
  * There is no header, the front is optional, and perf quotes nothing, not even
  * a separator in an event's name or a decimal comma. So a row is found by its
@@ -181,11 +181,16 @@ static enum row_outcome read_front(struct row *row, const struct fields *fields,
 	return row_set_value(row, text, decimal);
 }
 
-/* Only pmuctl writes a margin: third after the percentage, with a point. */
-static void read_margin(struct row *row, const struct fields *fields, int percent)
+/* Only pmuctl writes these, from the third field after the percentage, and never torn. */
+static void read_bounds(struct row *row, const struct fields *fields, int percent)
 {
-	if (!fields->torn)
-		row->margin = plain_number(field(fields, percent + 3));
+	int at = percent + 3;
+
+	if (fields->torn)
+		return;
+	if (!isnan(row->error))
+		row->runs = plain_number(field(fields, at++));
+	row->margin = plain_number(field(fields, at));
 }
 
 static enum row_outcome read_around(struct row *row, struct fields *fields, int unit)
@@ -211,7 +216,7 @@ static enum row_outcome read_around(struct row *row, struct fields *fields, int 
 
 	join(row->unit, fields, unit, unit);
 	join(row->event, fields, unit + 1, times - 2);
-	read_margin(row, fields, percent);
+	read_bounds(row, fields, percent);
 	outcome = read_front(row, fields, unit, mark ? *mark : 0);
 	if (outcome == ROW_BAD && (!is_known_unit(row->unit) ||
 				   (*fields->separator == ' ' && !(as_written && times == unit + 3))))

@@ -76,6 +76,7 @@ static enum row_outcome read_object(struct row *row, const json_t *object)
 	} numbers[] = {
 		{ "interval", &row->time },
 		{ "variance", &row->error },
+		{ "runs", &row->runs },
 		{ "pcnt-running", &row->running },
 		{ "margin", &row->margin },
 	};

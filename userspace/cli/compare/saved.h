@@ -9,7 +9,7 @@
 #define ASSUMED_REPEATS	3
 
 /**
- * struct saved_hints - What a file does not say about itself.
+ * struct saved_hints - What a file may not say about itself.
  * @separator: Of CSV fields, or NULL to find it.
  * @repeats: The N of "stat -r N", or 0 if unknown.
  */

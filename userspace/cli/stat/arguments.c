@@ -40,7 +40,7 @@ static const struct cli_option options[] = {
 	{ 'x', "field-separator", "TEXT", "print CSV" },
 	{ 'j', "json-output", NULL, "print a JSON object a line" },
 	{ 'j', "json", NULL, NULL },
-	{ OPTION_BOUNDS, "bounds", NULL, "add each estimate's 95% margin to CSV and JSON" },
+	{ OPTION_BOUNDS, "bounds", NULL, "add the 95% margin, and the runs of -r, to CSV and JSON" },
 	{ 'B', "big-num", NULL, NULL },
 	{ OPTION_NO_BIG_NUM, "no-big-num", NULL, "do not write numbers as the locale does" },
 	{ 'o', "output", "FILE", "print to FILE instead of stderr" },

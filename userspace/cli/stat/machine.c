@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* CSV and JSON, field for field as perf writes them. The locale is never set for these. */
+/*
+ * CSV and JSON, field for field as perf writes them; ours follow only with --bounds.
+ * The locale is never set for these.
+ */
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
@@ -118,6 +121,8 @@ void csv_line(const struct printer *printer, const struct line *line)
 	else
 		field(&csv, "%s", "");
 	field(&csv, "%s", metric_unit_text(text, &line->metric));
+	if (request->bounds && request->repeat > 1)
+		field(&csv, "%u", line->figure->runs);
 	if (request->bounds)
 		field(&csv, "%s", margin_text(text, line, ""));
 	fputc('\n', printer->out);
@@ -164,6 +169,8 @@ void json_line(const struct printer *printer, const struct line *line)
 		running_time(line->figure), figure_share(line->figure));
 	fprintf(out, ", \"metric-value\" : %.*Lf, \"metric-unit\" : \"%s\"", JSON_DECIMALS,
 		line->metric.value, metric_unit_text(text, &line->metric));
+	if (request->bounds && request->repeat > 1)
+		fprintf(out, ", \"runs\" : %u", line->figure->runs);
 	if (request->bounds)
 		fprintf(out, ", \"margin\" : %s", margin_text(text, line, "null"));
 	fputs("}\n", out);
