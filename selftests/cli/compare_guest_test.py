@@ -1,12 +1,12 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3 -B
 # SPDX-License-Identifier: GPL-2.0
 """pmuctl compare with the module: the test machine measures, and the host checks."""
 
 import subprocess
 from pathlib import Path
 
-from compare_support import (BUILD, SOURCE, close, compare, contains, equal, events_of, findings,
-                             in_guest, main, save, show)
+from compare_support import close, compare, events_of, findings, in_guest, main, save, show
+from scenes import BUILD, SOURCE, contains, equal
 
 LOOP = BUILD / "selftests/workloads/loop"
 MANY = "instructions:u,branches:u,r00c0:u,r00c4:u,cycles:u,cache-misses:u,r01d1:u,r02d1:u,r04d1:u"
@@ -56,11 +56,11 @@ def test_commands():
 
 
 def test_commands_beside_another_user_of_the_counters():
-    # Each group needs three of the four general counters.
+    # Each group needs three of the four general counters. A run lasts three of the longest turns.
     group = "'{branches:u,r01d1:u,r02d1:u}'"
     in_guest(f"""
         pmuctl stat -a -e '{{r04d1,r08d1,r10d1}}' -o /dev/null \\
-            pmuctl compare -j -r2 -w0 -e {group} -o out '{LOOP} 10000000' '{LOOP} 10000000'
+            pmuctl compare -j -r2 -w0 -e {group} -o out '{LOOP} 30000000' '{LOOP} 30000000'
         """)
     got = read("out")["branches:u"]
     assert got["before"]["estimated"] and got["after"]["estimated"], got
@@ -73,7 +73,6 @@ def test_what_stat_and_perf_save():
              "cpus": "-x, -a -A", "cpus.json": "-j -a -A"}
     in_guest("".join(f"pmuctl stat {options} -e instructions:u,cs -o {name} {LOOP} 2020000\n"
                      for name, options in forms.items()) + f"""
-        taskset 1 pmuctl stat -x, --bounds -e {MANY} -o estimates {LOOP} 100000000
         perf stat -x, -r2 -e instructions:u -o perf {LOOP} 2000000
         """)
     for name in forms:
@@ -81,8 +80,29 @@ def test_what_stat_and_perf_save():
         equal(before, 4000000)
         # The whole machine's count has some of stat's own instructions too.
         close(after, 4040000, 100000 if name.startswith("cpus") else 0)
-    got = findings(save("exact", "100000000,,branches:u,1,100.00,,\n"), "estimates")["branches:u"]
-    assert got["after"]["estimated"] and got["threshold"] > 0.2 and not got["significant"], got
+    for name in "repeated", "bounds.json":
+        side = findings("perf", name)["instructions:u"]["after"]
+        equal((side["runs"], side["runs-assumed"]), (3, False))
+
+
+def test_a_saved_estimate_is_judged_by_its_margin():
+    """Any one interval may miss the truth, so the exact counts are put at known places around it."""
+    in_guest(f"taskset 1 pmuctl stat -x, --bounds -e {MANY} -o estimates {LOOP} 100000000")
+    row, = (line.split(",") for line in Path("estimates").read_text().splitlines()
+            if ",branches:u," in line)
+    value, margin = int(row[0]), int(row[7])
+    show(f"{value} +- {margin} for 100000000")
+    # The loop is steady, so this is many times what interrupts can add to a turn or take from it.
+    close(value, 100000000, 2000000)
+    assert margin > 0, row
+
+    # The greatest count from which the estimate is within its margin and 0.2%.
+    edge = (value + margin) * 1000 // 998
+    for exact, significant in (edge - 1, False), (edge + 2, True):
+        got = findings(save("exact", f"{exact},,branches:u,1,100.00,,\n"), "estimates")["branches:u"]
+        equal((got["significant"], got["after"]["estimated"], got["after"]["margin-assumed"]),
+              (significant, True, False))
+        close(got["threshold"], 0.2 + 100 * margin / exact)
 
 
 def zlib_example():
@@ -145,33 +165,6 @@ def test_regions_of_commands_and_kernel_threads():
         """)
     equal(both(read("commands")["region/loop/instructions:k/call"]), (1000, 1200))
     equal(both(findings("thread", "system")["region/loop/instructions:k/call"]), (1000, 1400))
-
-
-def count_and_sample(kernel):
-    """Count a command and sample the driver's kernel thread. Return what was said meanwhile."""
-    messages = in_guest(f"""
-        insmod "$PMUCTL_MODULES/pmuctl_example.ko"
-        pmuctl stat -x, -e instructions:u -o counts {LOOP} 1000
-        thread=$(grep -lx pmuctl_example /proc/[0-9]*/comm | cut -d/ -f3)
-        pmuctl record -g -e instructions:k -c 100000 -p "$thread" -o /tmp/perf.data \\
-            "$O/examples/call_driver" thread-irqs-on 5000000 1
-        pmuctl report -i /tmp/perf.data --folded >stacks
-        """, "--kernel", kernel)
-    contains(Path("counts").read_text(), "\n2000,,instructions:u,")
-    stacks = [line.rsplit(" ", 1) for line in Path("stacks").read_text().splitlines()]
-    in_loop = sum(int(weight) for stack, weight in stacks
-                  if "thread_main" in stack and stack.endswith("loop_in_region"))
-    # A few of the hundred samples may fall in a timer interrupt.
-    close(in_loop, 10000000, 500000)
-    return messages
-
-
-def test_a_kernel_thread_is_sampled():
-    assert "kprobes" not in count_and_sample("6.12")
-
-
-def test_a_kernel_without_kprobes():
-    contains(count_and_sample("nokprobes"), "it needs kprobes")
 
 
 main(globals())

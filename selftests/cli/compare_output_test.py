@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3 -B
 # SPDX-License-Identifier: GPL-2.0
 """What pmuctl compare prints and how it exits; suites; and commands, where no module is needed."""
 
@@ -9,7 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from compare_support import PMUCTL, close, compare, contains, equal, events_of, findings, main, save
+from compare_support import PMUCTL, close, compare, events_of, findings, main, save
+from scenes import contains, equal
 
 
 def runs(path, *counts, event="instructions"):

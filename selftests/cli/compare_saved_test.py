@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3 -B
 # SPDX-License-Identifier: GPL-2.0
 """pmuctl compare reads saved results as people keep them, or names the line and the cause."""
 
@@ -7,7 +7,8 @@ import random
 import re
 import subprocess
 
-from compare_support import PMUCTL, close, compare, contains, equal, findings, main, save
+from compare_support import PMUCTL, close, compare, findings, main, save
+from scenes import contains, equal
 
 # Two runs, as perf 6.1 writes them with -x, -o FILE --append.
 CLEAN = """\

@@ -9,22 +9,13 @@ import tempfile
 import traceback
 from pathlib import Path
 
-SOURCE = Path(__file__).resolve().parents[2]
-BUILD = (SOURCE / os.environ.get("O", "build")).resolve()
+from scenes import BUILD, SOURCE
+
 PMUCTL = BUILD / "bin/pmuctl"
-
-
-def equal(got, expected):
-    assert got == expected, f"got {got!r}, expected {expected!r}"
 
 
 def close(got, expected, tolerance=1e-6):
     assert abs(got - expected) <= tolerance, f"got {got!r}, expected {expected!r}"
-
-
-def contains(text, *parts):
-    for part in parts:
-        assert part in text, f"{part!r} is not in {text!r}"
 
 
 def save(path, content):

@@ -105,6 +105,33 @@ def sick_with_perf(files):
     contains(report.text, "held by: perf or the NMI watchdog")
 
 
+# The emulated CPU cannot run guests, so the doctor is shown the files that KVM would make.
+@scene("""
+cat >with_kvm <<'END'
+mount -t tmpfs none /proc && mount -t tmpfs none /sys/module || exit
+mkdir -p /sys/module/$1/parameters /proc/99/fd
+echo $2 >/sys/module/$1/parameters/enable_mediated_pmu
+ln -s /dev/kvm /proc/99/fd/3
+for pid in $(seq $3); do
+	mkdir -p /proc/$pid/fd
+	echo qemu$pid >/proc/$pid/comm
+	for fd in 3 4; do ln -s anon_inode:kvm-vm /proc/$pid/fd/$fd; done
+done
+exec pmuctl doctor
+END
+try none unshare -m sh with_kvm kvm_intel N 0
+try two unshare -m sh with_kvm kvm_intel N 2
+try many unshare -m sh with_kvm kvm_amd N 7
+for vendor in intel amd; do try $vendor unshare -m sh with_kvm kvm_$vendor Y 0; done
+""")
+def sick_with_guests(files):
+    Report(files, "none").says("ok", "KVM", "no process")
+    Report(files, "two").says("note", "KVM", "run by qemu1 (1), qemu2 (2); their counters stand still")
+    Report(files, "many").says("note", "KVM", "qemu4 (4), qemu5 (5) and more; ")
+    for vendor in "intel", "amd":
+        Report(files, vendor, "KVM").says("PROBLEM", "KVM", "enable_mediated_pmu=0")
+
+
 @scene("""
 # Have perf clear the counters that it has used, before firmware takes them.
 pmuctl stat -e instructions true

@@ -68,7 +68,9 @@ hold() {
 	shift
 	mkfifo "$hold_name.gate"
 	# shellcheck disable=SC2016 # for the inner shell
-	start "$hold_name" sh -c 'read -r _ <"$0.gate"; exec "$@"' "$hold_name" "$@"
+	start "$hold_name" sh -c 'echo >"$0.held"; read -r _ <"$0.gate"; exec "$@"' "$hold_name" "$@"
+	# Or some of the shell's own start might be counted.
+	await "$hold_name.held"
 }
 
 release() {

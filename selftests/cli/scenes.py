@@ -117,7 +117,8 @@ def _play(scenes, folder, machine):
     status = subprocess.run(command, cwd=SOURCE, check=False, stdin=subprocess.DEVNULL,
                             env={**os.environ, "PMUCTL_VM_OUT": str(folder)}).returncode
     if status:
-        sys.exit(print(f"Bail out! the scripts ended with status {status}") or 1)
+        print(f"Bail out! the scripts ended with status {status}")
+        sys.exit(1)
     subprocess.run(["tar", "-xmf", "files.tar"], cwd=folder, check=True)
 
 

@@ -133,6 +133,7 @@ ticks overlap
 mode=$(stat -c %a /dev/pmuctl)
 chmod 666 /dev/pmuctl
 try user as_user ./pmuctl stat --pause-watchdog -e instructions true
+try doctor as_user ./pmuctl doctor --pause-watchdog
 chmod "$mode" /dev/pmuctl
 echo 0 >{WATCHDOG}
 echo "$threshold" >/proc/sys/kernel/watchdog_thresh
@@ -145,7 +146,8 @@ def pmu_held_by_the_watchdog(files):
     equal(files["during"], "0\n0\n0\n")
     files.refusal("kill_held", 255, "NMI watchdog, which is on")
     contains(files.stderr("second"), "will resume when")
-    files.refusal("user", 255, "cannot pause the NMI watchdog", "root")
+    for name in "user", "doctor":
+        files.refusal(name, 255, "cannot pause the NMI watchdog", "root")
     for name in "normal", "term", "overlap":
         before, after = (sum(map(int, re.findall(r"\d+", files[f"{name}.{when}"])))
                          for when in ("before", "after"))
