@@ -17,6 +17,12 @@ struct pmuctl_event *mon_add_sampled(struct mon *mon, enum pmuctl_event_type typ
 	return event;
 }
 
+void mon_add_sampled_loop(struct mon *mon, uint64_t period)
+{
+	mon_add_sampled(mon, PMUCTL_TYPE_GENERIC, PMUCTL_INSTRUCTIONS, USER_ONLY, period);
+	mon_add_generic(mon, PMUCTL_BRANCHES, USER_ONLY);
+}
+
 void capture_open(struct capture *capture, struct mon *mon)
 {
 	const struct pmuctl_config *config = &mon->config;
@@ -113,6 +119,14 @@ void capture_drain(struct capture *capture)
 	}
 	if (capture->records)
 		qsort(capture->records, capture->nr_records, sizeof(void *), by_time);
+}
+
+void capture_flush(struct capture *capture)
+{
+	struct pmuctl_flush flush = { .size = sizeof(flush) };
+
+	must(ioctl(capture->mon->fd, PMUCTL_IOC_FLUSH, &flush));
+	capture_drain(capture);
 }
 
 void capture_close(struct capture *capture)

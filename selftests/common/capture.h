@@ -27,11 +27,15 @@ struct capture {
 /* Add a sampled event, and rings if the request has none yet. */
 struct pmuctl_event *mon_add_sampled(struct mon *mon, enum pmuctl_event_type type, uint64_t config,
 				     uint32_t flags, uint64_t period);
+/* As mon_add_loop_events(), with the instructions sampled. */
+void mon_add_sampled_loop(struct mon *mon, uint64_t period);
 
 /* Configure @mon and map all of its rings. */
 void capture_open(struct capture *capture, struct mon *mon);
 /* Take what the rings hold now. A malformed record ends the test. */
 void capture_drain(struct capture *capture);
+/* The same, after waiting for the records that are still on their way. */
+void capture_flush(struct capture *capture);
 /* Unmap the rings and close the monitor. */
 void capture_close(struct capture *capture);
 

@@ -20,12 +20,19 @@ void genl_open(struct genl *genl)
 	must(setsockopt(nl_socket_get_fd(genl->socket), SOL_NETLINK, NETLINK_CAP_ACK, &on, sizeof(on)));
 }
 
-int genl_join(struct genl *genl)
+int genl_group(struct genl *genl)
 {
 	int group = genl_ctrl_resolve_grp(genl->socket, PMUCTL_NETLINK_NAME, PMUCTL_NETLINK_GROUP);
 
 	if (group < 0)
 		fatal("the family has no group");
+	return group;
+}
+
+int genl_join(struct genl *genl)
+{
+	int group = genl_group(genl);
+
 	return error_of(setsockopt(nl_socket_get_fd(genl->socket), SOL_NETLINK,
 				   NETLINK_ADD_MEMBERSHIP, &group, sizeof(group)));
 }

@@ -19,6 +19,8 @@ struct genl {
 };
 
 void genl_open(struct genl *genl);
+/* The id of the multicast group. */
+int genl_group(struct genl *genl);
 /* Returns 0 or the errno. */
 int genl_join(struct genl *genl);
 

@@ -19,7 +19,10 @@
 #undef TEST_TIMEOUT_DEFAULT
 #define TEST_TIMEOUT_DEFAULT 600
 
-/* Skip the test unless the machine meets the needs; or fail it: see needs.h. */
+/*
+ * Skip the test unless the machine meets the needs; or fail it: see needs.h.
+ * Like fatal(), it ends the process, so only a FIXTURE_TEARDOWN_PARENT() still runs.
+ */
 #define NEED(needs) skip_if_unmet(_metadata, needs)
 
 static inline void skip_if_unmet(struct __test_metadata *_metadata, unsigned int needs)

@@ -12,12 +12,9 @@
 
 int open_module_file(const char *name)
 {
-	const char *folder = getenv("PMUCTL_MODULES");
 	char path[PATH_MAX];
 
-	if (!folder)
-		return -1;
-	snprintf(path, sizeof(path), "%s/%s", folder, name);
+	snprintf(path, sizeof(path), "%s/%s", getenv("PMUCTL_MODULES") ?: tests_folder(), name);
 	return open(path, O_RDONLY | O_CLOEXEC);
 }
 

@@ -3,7 +3,7 @@
 #ifndef SELFTESTS_MODULES_H
 #define SELFTESTS_MODULES_H
 
-/* A descriptor of the file @name in the folder $PMUCTL_MODULES, or -1. */
+/* A descriptor of the file @name in $PMUCTL_MODULES or else among the installed tests, or -1. */
 int open_module_file(const char *name);
 /* These end the test if they fail. */
 void load_module(int fd);

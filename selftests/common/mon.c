@@ -83,6 +83,13 @@ void mon_add_loop_events(struct mon *mon)
 	mon_add_generic(mon, PMUCTL_BRANCHES, USER_ONLY);
 }
 
+void mon_add_four_events(struct mon *mon)
+{
+	mon_add_loop_events(mon);
+	mon_add_generic(mon, PMUCTL_CYCLES, USER_ONLY);
+	mon_add_generic(mon, PMUCTL_BRANCH_MISSES, USER_ONLY);
+}
+
 int mon_try_configure(struct mon *mon)
 {
 	return error_of(ioctl(mon->fd, PMUCTL_IOC_CONFIGURE, &mon->config));

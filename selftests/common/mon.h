@@ -39,6 +39,8 @@ struct pmuctl_event *mon_add_generic(struct mon *mon, enum pmuctl_generic event,
 struct pmuctl_event *mon_add_software(struct mon *mon, enum pmuctl_software event);
 /* Add user-mode instructions, then user-mode branches. */
 void mon_add_loop_events(struct mon *mon);
+/* Those, cycles and branch misses: the set for which costs are stated. */
+void mon_add_four_events(struct mon *mon);
 
 /* Returns 0 or the errno; the reason is then in mon->config. */
 int mon_try_configure(struct mon *mon);

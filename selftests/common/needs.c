@@ -73,6 +73,16 @@ static const char *lacking_pmu(void)
 	return why;
 }
 
+/* A hypervisor may offer fewer, and firmware may hold one. */
+static const char *lacking_counters(void)
+{
+	for (int i = 0; i < nr_test_cpus(); i++) {
+		if (__builtin_popcount(general_counters(test_cpu(i))) < 4)
+			return "a CPU has fewer than four general ones to spare";
+	}
+	return NULL;
+}
+
 static const char *lacking_feature(uint64_t feature)
 {
 	return device_info(-1).features & feature ? NULL : "the module does not offer it here";
@@ -126,6 +136,11 @@ static const char *lacking_meter(void)
 	return meter_read(&meter) ? NULL : "only the test machine has one";
 }
 
+static const char *lacking_msr(void)
+{
+	return access("/dev/cpu/0/msr", R_OK | W_OK) ? "the msr driver is not loaded" : NULL;
+}
+
 static const char *lacking_exact(void)
 {
 	return variable_is("PMUCTL_VM_EXACT", "1") ? NULL : "only the test machine counts so";
@@ -142,6 +157,7 @@ static const struct need_rule rules[] = {
 	{ NEED_ROOT, "root", NEED_MODULE, lacking_root },
 	{ NEED_SMP, "smp", NEED_MODULE, lacking_smp },
 	{ NEED_METER, "meter", NEED_MODULE, lacking_meter },
+	{ NEED_MSR, "msr", NEED_MODULE | NEED_ROOT | NEED_METER, lacking_msr },
 	{ NEED_EXACT, "exact", NEED_MODULE, lacking_exact },
 	{ NEED_CLOCK, "clock", NEED_MODULE, lacking_clock },
 	{ NEED_HYBRID, "hybrid", NEED_MODULE, lacking_hybrid },
@@ -152,6 +168,7 @@ static const struct need_rule rules[] = {
 	{ NEED_UNLOAD, "unload", NEED_MODULE | NEED_ROOT, NULL },
 	{ NEED_SETTINGS, "settings", NEED_MODULE | NEED_ROOT, NULL },
 	{ NEED_PMU, "pmu", NEED_MODULE, lacking_pmu },
+	{ NEED_COUNTERS, "counters", NEED_MODULE | NEED_PMU, lacking_counters },
 	{ NEED_SAMPLING, "sampling", NEED_MODULE | NEED_PMU, lacking_sampling },
 	{ NEED_RDPMC, "rdpmc", NEED_MODULE | NEED_PMU, lacking_rdpmc },
 	{ NEED_PERF, "perf", NEED_MODULE | NEED_PMU, lacking_perf },

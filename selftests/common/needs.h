@@ -34,6 +34,8 @@ enum need {
 	NEED_SUSPEND	= 1 << 14,	/* may suspend the machine */
 	NEED_UNLOAD	= 1 << 15,	/* may unload the module */
 	NEED_SETTINGS	= 1 << 16,	/* may change sysctl and sysfs settings for a moment */
+	NEED_COUNTERS	= 1 << 17,	/* four general counters are free and work */
+	NEED_MSR	= 1 << 18,	/* the meter, and root can reach registers through msr.ko */
 };
 
 /**

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The PMU's registers, reached behind the module's back. For the test machine only. */
+/* The PMU's registers, reached behind the module's back: see NEED_MSR. */
 #ifndef SELFTESTS_REGISTERS_H
 #define SELFTESTS_REGISTERS_H
 

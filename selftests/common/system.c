@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* CPUs, users, files and processes. */
 #include <fcntl.h>
+#include <glob.h>
 #include <grp.h>
 #include <libgen.h>
 #include <limits.h>
@@ -15,6 +16,8 @@
 #include <unistd.h>
 
 #include "system.h"
+
+#define CPUS "/sys/devices/system/cpu"
 
 static cpu_set_t allowed_cpus;
 
@@ -81,9 +84,29 @@ void pin_to_cpu(int cpu)
 	must(sched_setaffinity(0, sizeof(set), &set));
 }
 
-void unpin(void)
+static void unpin(void)
 {
 	must(sched_setaffinity(0, sizeof(allowed_cpus), &allowed_cpus));
+}
+
+int nr_present_cpus(void)
+{
+	glob_t found;
+	int count;
+
+	if (glob(CPUS "/cpu[0-9]*", GLOB_NOSORT, NULL, &found))
+		fatal("there is no CPU in " CPUS);
+	count = found.gl_pathc;
+	globfree(&found);
+	return count;
+}
+
+char *cpu_online_file(int cpu)
+{
+	char *path;
+
+	must(asprintf(&path, CPUS "/cpu%d/online", cpu));
+	return path;
 }
 
 uint64_t clock_ns(clockid_t clock)
@@ -102,12 +125,19 @@ void sleep_ns(uint64_t ns)
 		;
 }
 
+const char *tests_folder(void)
+{
+	static char self[PATH_MAX];
+
+	self[must(readlink("/proc/self/exe", self, sizeof(self) - 1))] = '\0';
+	return dirname(dirname(self));
+}
+
 char *workload_path(const char *name)
 {
-	char self[PATH_MAX] = "", *path;
+	char *path;
 
-	must(readlink("/proc/self/exe", self, sizeof(self) - 1));
-	must(asprintf(&path, "%s/workloads/%s", dirname(dirname(self)), name));
+	must(asprintf(&path, "%s/workloads/%s", tests_folder(), name));
 	if (access(path, X_OK))
 		fatal("%s: %s", path, strerror(errno));
 	return path;
@@ -163,17 +193,29 @@ int write_number(const char *path, long number)
 	return write_text(path, text);
 }
 
+/* A file that offers choices has the present one in brackets. */
+static char *read_setting(const char *path, char *text, size_t size)
+{
+	char *bracket;
+
+	must(read_text(path, text, size));
+	text[strcspn(text, "]")] = '\0';
+	bracket = strchr(text, '[');
+	return bracket ? bracket + 1 : text;
+}
+
 void restore_at_exit(const char *path)
 {
-	long found = must(read_number(path));
+	char before[64], after[64];
+	const char *found = read_setting(path, before, sizeof(before));
 	pid_t test = must(fork());
 	int status;
 
 	if (!test)
 		return;
 	status = wait_for(test);
-	if (read_number(path) != found)
-		must(write_number(path, found));
+	if (strcmp(found, read_setting(path, after, sizeof(after))))
+		must(write_text(path, found));
 	_exit(status);
 }
 
@@ -196,6 +238,20 @@ void wait_until_blocked(pid_t tid)
 			return;
 		sleep_ns(100 * MICROSECOND);
 	}
+}
+
+/* The file says "running" until the scheduler is done with the task. */
+bool wait_until_switched_out(pid_t tid, long number)
+{
+	char path[32], text[256], *end;
+
+	snprintf(path, sizeof(path), "/proc/%d/syscall", tid);
+	while (!read_text(path, text, sizeof(text))) {
+		if (strtol(text, &end, 10) == number && end != text)
+			return true;
+		sleep_ns(100 * MICROSECOND);
+	}
+	return false;
 }
 
 void gate_init(struct gate *gate)

@@ -37,12 +37,17 @@ int nr_test_cpus(void);
 /* The number of the @index-th of them, counting round and round. */
 int test_cpu(unsigned int index);
 void pin_to_cpu(int cpu);
-void unpin(void);
+/* Offline and forbidden CPUs too. Each has a ring. */
+int nr_present_cpus(void);
+/* The file that takes @cpu offline and back. The string is never freed. */
+char *cpu_online_file(int cpu);
 
 uint64_t clock_ns(clockid_t clock);
 void sleep_ns(uint64_t ns);
 
-/* ../workloads/@name, seen from this program. The string is never freed. */
+/* The folder above this program's own. */
+const char *tests_folder(void);
+/* workloads/@name in that folder. The string is never freed. */
 char *workload_path(const char *name);
 
 /* Give up all privilege, and stay dumpable. Open the device first: it is root's. */
@@ -54,7 +59,7 @@ int write_text(const char *path, const char *text);
 int write_number(const char *path, long number);
 
 /*
- * Put the number that is in such a file now back when the test ends, even by a
+ * Put the setting that is in such a file now back when the test ends, even by a
  * crash. The test carries on in a child process, so call this first.
  */
 void restore_at_exit(const char *path);
@@ -63,6 +68,12 @@ void restore_at_exit(const char *path);
 int wait_for(pid_t pid);
 /* Returns once a thread of another process, or of this one, is blocked in a system call. */
 void wait_until_blocked(pid_t tid);
+/*
+ * A task shows as blocked or stopped a moment before it leaves its CPU. This
+ * returns once it has left, inside the system call @number; or false at once if
+ * the kernel does not let us look.
+ */
+bool wait_until_switched_out(pid_t tid, long number);
 
 /* A gate holds tasks back: each waits to read one byte. It survives a fork, not an exec. */
 struct gate {

@@ -376,8 +376,7 @@ TEST(events_are_limited_for_each_user)
 
 TEST(memory_is_limited_for_each_user)
 {
-	NEED(NEED_MODULE);
-	expect_limit(_metadata, PARAMETERS "user_memory_mb", nr_test_cpus() * 3, 2 << 20,
+	expect_limit(_metadata, PARAMETERS "user_memory_mb", nr_present_cpus() * 3L, 2 << 20,
 		     PMUCTL_REASON_MEMORY_LIMIT);
 }
 

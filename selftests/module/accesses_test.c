@@ -55,9 +55,7 @@ static struct cost cost_of(struct __test_metadata *_metadata, void (*operation)(
 static void open_four(pid_t id, uint32_t flags)
 {
 	mon_init(&mon, PMUCTL_TARGET_THREAD, id, flags);
-	mon_add_loop_events(&mon);
-	mon_add_generic(&mon, PMUCTL_CYCLES, USER_ONLY);
-	mon_add_generic(&mon, PMUCTL_BRANCH_MISSES, USER_ONLY);
+	mon_add_four_events(&mon);
 	mon_configure(&mon);
 	mon_start(&mon);
 }

@@ -30,10 +30,9 @@ TEST(target_that_never_ran_is_not_counted)
 
 	NEED(NEED_PMU);
 	script_exit(&script, 100);
-	/* It reports its stop a moment before it leaves the CPU. */
-	pin_to_cpu(test_cpu(0));
 	pid = script_spawn(&script);
-	sleep_ns(10 * MILLISECOND);
+	if (!wait_until_switched_out(pid, SYS_kill))
+		SKIP(return, "needs the right to trace a child");
 	mon_open_loop(&mon, PMUCTL_TARGET_THREAD, pid, 0);
 	mon_start(&mon);
 	sleep_ns(10 * MILLISECOND);
@@ -173,7 +172,7 @@ TEST(calls_act_on_a_task_that_runs_elsewhere)
 
 TEST(overlapping_monitors_of_one_thread)
 {
-	NEED(NEED_PMU);
+	NEED(NEED_COUNTERS);
 	open_self(&mon);
 	open_self(&other);
 	add_ioctl(100, &mon, PMUCTL_IOC_START);
@@ -190,7 +189,7 @@ TEST(closing_one_monitor_leaves_the_other)
 {
 	uint64_t iterations;
 
-	NEED(NEED_PMU);
+	NEED(NEED_COUNTERS);
 	open_self(&other);
 	open_self(&mon);
 	mon_start(&other);
@@ -206,7 +205,7 @@ TEST(monitors_of_two_tasks_on_one_cpu)
 	static struct script second;
 	pid_t pids[2];
 
-	NEED(NEED_PMU);
+	NEED(NEED_COUNTERS);
 	pin_to_cpu(test_cpu(0));
 	for (int i = 0; i < 100; i++) {
 		script_add(&script, 1000, SYS_sched_yield);
@@ -239,7 +238,7 @@ TEST(inheriting_monitor_inside_another)
 	static struct script child;
 	uint64_t iterations;
 
-	NEED(NEED_PMU);
+	NEED(NEED_COUNTERS);
 	script_exit(&child, 500000);
 	script_fork(&script, 1000, &child);
 	script_wait(&script, 2000);

@@ -162,7 +162,7 @@ TEST(user_and_kernel_add_up)
 	struct script calls = {};
 	uint64_t iterations, kernel;
 
-	NEED(NEED_PMU | NEED_ROOT);
+	NEED(NEED_COUNTERS | NEED_ROOT);
 	mon_init(&mon, PMUCTL_TARGET_THREAD, 0, 0);
 	mon_add_generic(&mon, PMUCTL_INSTRUCTIONS, USER_ONLY);
 	mon_add_generic(&mon, PMUCTL_INSTRUCTIONS, KERNEL_ONLY);
@@ -207,7 +207,7 @@ TEST(kernel_mode_agrees_with_the_meter)
 
 TEST(group_with_a_software_member)
 {
-	NEED(NEED_PMU);
+	NEED(NEED_COUNTERS);
 	mon_init(&mon, PMUCTL_TARGET_THREAD, 0, 0);
 	mon_add_generic(&mon, PMUCTL_INSTRUCTIONS, USER_ONLY);
 	mon_add_generic(&mon, PMUCTL_BRANCHES, USER_ONLY | PMUCTL_EVENT_GROUPED);
@@ -226,7 +226,7 @@ TEST(counter_masks_are_matched)
 {
 	uint32_t usable, first, second;
 
-	NEED(NEED_PMU);
+	NEED(NEED_COUNTERS);
 	usable = general_counters(test_cpu(0));
 	first = usable & -usable;
 	second = (usable - first) & -(usable - first);

@@ -99,11 +99,11 @@ TEST_F(hybrid, refusals)
 /* On any other counter it would read 0, with no error. */
 TEST_F(hybrid, restricted_events_stay_on_their_counters)
 {
+	NEED(NEED_EXACT);
 	for (int i = 0; i < 6; i++) {
 		add_raw(RAW_LOADS, PMUCTL_CORE_PERFORMANCE, 0);
 		mon.events[i].counters = i % 2 ? 0xff : 0;
 	}
-	NEED(NEED_EXACT);
 	mon_configure(&mon);
 	counted_spin(mon.fd, 5000000);
 	mon_read(&mon);

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "common/harness.h"
+#include "common/page.h"
 
 static struct script script, child;
 static struct mon mon;
@@ -99,15 +100,14 @@ TEST(duplicate_outlives_the_original)
 
 TEST(mapping_outlives_the_descriptor)
 {
-	void *page;
+	struct pmuctl_page *page;
 
 	NEED(NEED_RDPMC);
 	mon_open_loop(&mon, PMUCTL_TARGET_THREAD, 0, PMUCTL_CONFIG_PAGE);
-	page = (void *)must(mmap(NULL, mon.config.page_length, PROT_READ, MAP_SHARED, mon.fd,
-				 mon.config.page_offset));
+	page = page_map(&mon);
 	mon_close(&mon);
 	EXPECT_TRUE(pmu_is_held());
-	must(munmap(page, mon.config.page_length));
+	page_unmap(&mon, page);
 	EXPECT_FALSE(pmu_is_held());
 }
 
@@ -156,7 +156,7 @@ TEST(passed_descriptor_keeps_its_privilege)
 	pid_t target, owner;
 	int sockets[2];
 
-	NEED(NEED_PMU | NEED_ROOT);
+	NEED(NEED_COUNTERS | NEED_ROOT);
 	script_exit(&script, 77777);
 	target = script_spawn(&script);
 	must(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets));

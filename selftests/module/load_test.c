@@ -16,27 +16,25 @@ static int open_module(struct __test_metadata *_metadata, const char *name)
 	int fd = open_module_file(name);
 
 	if (fd < 0)
-		SKIP(_exit(KSFT_SKIP), "needs %s in the folder $PMUCTL_MODULES", name);
+		SKIP(_exit(KSFT_SKIP), "needs module file: %s is not built", name);
 	return fd;
 }
 
 static void request_sampled_loop(void)
 {
 	mon_init(&mon, PMUCTL_TARGET_THREAD, 0, 0);
-	mon_add_sampled(&mon, PMUCTL_TYPE_GENERIC, PMUCTL_INSTRUCTIONS, USER_ONLY, PERIOD);
-	mon_add_generic(&mon, PMUCTL_BRANCHES, USER_ONLY);
+	mon_add_sampled_loop(&mon, PERIOD);
 }
 
 TEST(loaded_with_a_cpu_offline)
 {
 	struct pmuctl_info info = { .size = sizeof(info), .cpu = test_cpu(1) };
+	char *online = cpu_online_file(info.cpu);
 	uint64_t iterations;
-	char online[64];
 	int module;
 
 	NEED(NEED_SAMPLING | NEED_HOTPLUG | NEED_UNLOAD);
 	module = open_module(_metadata, "pmuctl.ko");
-	snprintf(online, sizeof(online), "/sys/devices/system/cpu/cpu%d/online", info.cpu);
 	restore_at_exit(online);
 	pin_to_cpu(test_cpu(0));
 	unload_module("pmuctl");
@@ -86,7 +84,6 @@ TEST(interrupt_on_its_way_at_the_unload)
 
 TEST(another_module_is_recorded)
 {
-	struct pmuctl_flush flush = { .size = sizeof(flush) };
 	const struct pmuctl_mapping *mapping;
 	int module;
 
@@ -97,8 +94,7 @@ TEST(another_module_is_recorded)
 	capture_open(&capture, &mon);
 	load_module(module);
 	unload_module("pmuctl_example");
-	must(ioctl(mon.fd, PMUCTL_IOC_FLUSH, &flush));
-	capture_drain(&capture);
+	capture_flush(&capture);
 
 	EXPECT_EQ(1, capture_count(&capture, PMUCTL_RECORD_MODULE));
 	for_each_record(mapping, &capture, PMUCTL_RECORD_MODULE) {

@@ -8,7 +8,7 @@
 
 static struct mon mon, other;
 
-/* Four counters, whatever the machine has. */
+/* Four counters, however many more the machine has. */
 static uint64_t four_counters(void)
 {
 	uint32_t all = general_counters(test_cpu(0)), rest = all;
@@ -55,7 +55,7 @@ TEST(steady_loop)
 {
 	uint64_t branches;
 
-	NEED(NEED_PMU | NEED_CLOCK);
+	NEED(NEED_COUNTERS | NEED_CLOCK);
 	request_branches(&mon, NR_EVENTS, 0);
 	branches = run_steady(150 * MILLISECOND);
 	for (int i = 0; i < NR_EVENTS; i++) {
@@ -74,7 +74,7 @@ TEST(sixty_four_events_all_get_turns)
 {
 	uint64_t running = 0;
 
-	NEED(NEED_PMU);
+	NEED(NEED_COUNTERS);
 	request_branches(&mon, MON_MAX_EVENTS, 0);
 	mon_configure(&mon);
 	while (mon_read(&mon)->time_enabled < 60 * MILLISECOND)
@@ -96,7 +96,7 @@ TEST(alternating_phases)
 	double squares = 0;
 	int held = 0;
 
-	NEED(NEED_PMU | NEED_CLOCK);
+	NEED(NEED_COUNTERS | NEED_CLOCK);
 	request_branches(&mon, NR_EVENTS, 0);
 	mon_configure(&mon);
 	mon_start(&mon);
@@ -118,7 +118,7 @@ TEST(alternating_phases)
 
 TEST(groups_stay_together)
 {
-	NEED(NEED_PMU | NEED_CLOCK);
+	NEED(NEED_COUNTERS | NEED_CLOCK);
 	request_branches(&mon, 0, 0);
 	for (int i = 0; i < 4; i++) {
 		add_events(&mon, PMUCTL_BRANCHES, 1, 0);
@@ -145,7 +145,7 @@ TEST(pinned_groups_never_wait)
 {
 	uint64_t running = 0;
 
-	NEED(NEED_PMU);
+	NEED(NEED_COUNTERS);
 	request_branches(&mon, 10, 0);
 	add_events(&mon, PMUCTL_INSTRUCTIONS, 1, PMUCTL_EVENT_PINNED);
 	add_events(&mon, PMUCTL_BRANCHES, 1, PMUCTL_EVENT_GROUPED);
@@ -162,7 +162,7 @@ TEST(pinned_groups_never_wait)
 
 TEST(pinned_groups_of_another_monitor_keep_it_out)
 {
-	NEED(NEED_PMU);
+	NEED(NEED_COUNTERS);
 	request_branches(&other, 4, PMUCTL_EVENT_PINNED);
 	mon_configure(&other);
 	mon_start(&other);
@@ -198,7 +198,7 @@ TEST(overlapping_monitors_share_evenly)
 {
 	uint64_t branches;
 
-	NEED(NEED_PMU | NEED_CLOCK);
+	NEED(NEED_COUNTERS | NEED_CLOCK);
 	request_branches(&other, 4, 0);
 	mon_configure(&other);
 	request_branches(&mon, 20, 0);
@@ -214,7 +214,7 @@ TEST(overlapping_monitors_share_evenly)
 
 TEST(whole_groups_of_two_monitors_alternate)
 {
-	NEED(NEED_PMU | NEED_CLOCK);
+	NEED(NEED_COUNTERS | NEED_CLOCK);
 	request_branches(&other, 1, 0);
 	add_events(&other, PMUCTL_BRANCHES, 3, PMUCTL_EVENT_GROUPED);
 	mon_configure(&other);
@@ -230,7 +230,7 @@ TEST(run_shorter_than_a_turn)
 {
 	int exact = 0;
 
-	NEED(NEED_PMU | NEED_CLOCK);
+	NEED(NEED_COUNTERS | NEED_CLOCK);
 	request_branches(&mon, NR_EVENTS, 0);
 	mon_configure(&mon);
 	counted_spin(mon.fd, 1000);
@@ -246,7 +246,7 @@ TEST(run_shorter_than_a_turn)
 
 TEST(few_rounds_give_no_margin)
 {
-	NEED(NEED_PMU | NEED_CLOCK);
+	NEED(NEED_COUNTERS | NEED_CLOCK);
 	request_branches(&mon, NR_EVENTS, 0);
 	run_steady(5 * MILLISECOND);
 	for (int i = 0; i < NR_EVENTS; i++) {
@@ -261,7 +261,7 @@ TEST(task_that_runs_in_short_spells)
 	struct script script = {};
 	uint64_t iterations;
 
-	NEED(NEED_PMU | NEED_CLOCK);
+	NEED(NEED_COUNTERS | NEED_CLOCK);
 	for (int i = 0; i < 150; i++)
 		script_sleep(&script, 50000, 3 * MILLISECOND);
 	request_branches(&mon, NR_EVENTS, 0);
@@ -278,7 +278,7 @@ TEST(nothing_leaks_into_the_next_event)
 {
 	uint32_t counters;
 
-	NEED(NEED_PMU | NEED_ROOT | NEED_EXACT);
+	NEED(NEED_COUNTERS | NEED_ROOT | NEED_EXACT);
 	counters = four_counters();
 	request_branches(&mon, 0, 0);
 	mon_add_generic(&mon, PMUCTL_INSTRUCTIONS, KERNEL_ONLY);

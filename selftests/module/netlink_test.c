@@ -167,6 +167,7 @@ TEST_F(family, refusals_say_why)
 TEST_F(family, monitor_of_a_task)
 {
 	struct nlmsghdr *reply;
+	int waited = 0;
 
 	NEED(NEED_SAMPLING);
 	must(prctl(PR_SET_NAME, ODD_NAME));
@@ -206,8 +207,10 @@ TEST_F(family, monitor_of_a_task)
 		EXPECT_EQ(mon.counts[i].time_running, u64_under(event, PMUCTL_A_EVENT_TIME_RUNNING));
 		EXPECT_EQ(mon.counts[i].status, u32_under(event, PMUCTL_A_EVENT_STATUS));
 		EXPECT_EQ(mon.counts[i].reason, u32_under(event, PMUCTL_A_EVENT_REASON));
+		waited += mon.counts[i].time_running < mon.counts[i].time_enabled;
 	}
-	EXPECT_LT(mon.counts[23].time_running, mon.counts[23].time_enabled);
+	/* Not any given one: a real CPU may be done within the first turn. */
+	EXPECT_GT(waited, 0);
 	mon_close(&mon);
 	EXPECT_EQ(ENOENT, ask_for(mon.config.id, 0));
 }

@@ -181,7 +181,7 @@ static void expect_conflict(struct __test_metadata *_metadata, enum pmuctl_reaso
 
 TEST_F(news, conflict)
 {
-	NEED(NEED_METER | NEED_CLOCK);
+	NEED(NEED_MSR | NEED_CLOCK);
 	start_on_counter_0();
 	ASSERT_TRUE(guest_wrmsr(test_cpu(0), selector_msr(0), COUNT_KERNEL_CYCLES));
 	expect_conflict(_metadata, PMUCTL_REASON_CONFLICT);

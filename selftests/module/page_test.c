@@ -184,7 +184,7 @@ TEST(exact_while_sampled)
 	struct capture capture;
 	struct mon sampler;
 
-	NEED(NEED_RDPMC | NEED_SAMPLING);
+	NEED(NEED_RDPMC | NEED_SAMPLING | NEED_COUNTERS);
 	pin_to_cpu(test_cpu(0));
 	request_page();
 	map_and_start();

@@ -82,10 +82,8 @@ TEST(perf_samples_after_we_did)
 
 	NEED(NEED_PERF | NEED_SAMPLING);
 	pin_to_cpu(test_cpu(0));
-	request_loop();
-	mon.config.ring_size = 4096;
-	mon.events[0].flags |= PMUCTL_EVENT_SAMPLE;
-	mon.events[0].period = ITERATIONS;
+	mon_init(&mon, PMUCTL_TARGET_THREAD, 0, 0);
+	mon_add_sampled_loop(&mon, ITERATIONS);
 	mon_configure(&mon);
 	counted_spin(mon.fd, 10 * ITERATIONS);
 	mon_close(&mon);
@@ -209,9 +207,10 @@ TEST(dirty_counters_and_rdpmc_for_all)
 static void need_watchdog(struct __test_metadata *_metadata)
 {
 	NEED(NEED_PERF | NEED_SETTINGS);
+	if (!access(WATCHDOG, F_OK))
+		restore_at_exit(WATCHDOG);
 	if (write_number(WATCHDOG, 0))
 		SKIP(_exit(KSFT_SKIP), "needs a watchdog: the kernel has none");
-	restore_at_exit(WATCHDOG);
 }
 
 TEST(refused_while_the_watchdog_holds_the_pmu)

@@ -4,17 +4,17 @@
 
 #define PERIOD		200003
 #define ITERATIONS	500000
+#define MEM_SLEEP	"/sys/power/mem_sleep"
 
 static struct capture capture;
 static struct script script;
 static struct mon mon;
-static char online[64];
+static char *online;
 
 static void request_sampled_loop(enum pmuctl_target target, pid_t id)
 {
 	mon_init(&mon, target, id, 0);
-	mon_add_sampled(&mon, PMUCTL_TYPE_GENERIC, PMUCTL_INSTRUCTIONS, USER_ONLY, PERIOD);
-	mon_add_generic(&mon, PMUCTL_BRANCHES, USER_ONLY);
+	mon_add_sampled_loop(&mon, PERIOD);
 }
 
 static void add_write(const char *path, const char *text)
@@ -26,7 +26,7 @@ static void add_write(const char *path, const char *text)
 static void need_second_cpu(struct __test_metadata *_metadata)
 {
 	NEED(NEED_SAMPLING | NEED_HOTPLUG);
-	snprintf(online, sizeof(online), "/sys/devices/system/cpu/cpu%d/online", test_cpu(1));
+	online = cpu_online_file(test_cpu(1));
 	restore_at_exit(online);
 	pin_to_cpu(test_cpu(0));
 }
@@ -99,13 +99,15 @@ TEST(closed_while_a_cpu_is_offline)
 	EXPECT_LOOP(mon_read(&mon), ITERATIONS);
 }
 
-/* The test machine wakes by itself. Others need the alarm. */
 static void need_suspend(struct __test_metadata *_metadata)
 {
-	NEED(NEED_SAMPLING | NEED_SUSPEND);
-	if (write_text("/sys/power/mem_sleep", "deep"))
+	NEED(NEED_SAMPLING | NEED_COUNTERS | NEED_SUSPEND);
+	if (!access(MEM_SLEEP, F_OK))
+		restore_at_exit(MEM_SLEEP);
+	if (write_text(MEM_SLEEP, "deep"))
 		SKIP(_exit(KSFT_SKIP), "needs suspend: the machine has no S3");
-	if (!getenv("PMUCTL_VM_SHAPE")) {
+	/* Only the emulator wakes by itself; the test machine under KVM does not. */
+	if (!machine_has(NEED_METER)) {
 		must(write_text("/sys/class/rtc/rtc0/wakealarm", "0"));
 		must(write_text("/sys/class/rtc/rtc0/wakealarm", "+10"));
 	}

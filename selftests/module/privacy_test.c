@@ -81,7 +81,7 @@ FIXTURE_SETUP(privacy)
 {
 	pid_t other;
 
-	NEED(NEED_RDPMC | NEED_ROOT);
+	NEED(NEED_RDPMC | NEED_ROOT | NEED_COUNTERS);
 	other = start_other_user();
 	if (variant->watched) {
 		mon_init(&watcher, variant->target,

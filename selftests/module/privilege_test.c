@@ -131,7 +131,7 @@ TEST_F(user, memory_limit)
 	request(PMUCTL_TARGET_THREAD, 0, 0);
 	mon_add_loop_events(&mon);
 	mon.config.ring_size = 1 << 30;
-	ASSERT_LE(self->info.user_memory, mon.config.ring_size * (uint64_t)nr_test_cpus());
+	ASSERT_LE(self->info.user_memory, mon.config.ring_size * (uint64_t)nr_present_cpus());
 	EXPECT_REFUSED(&mon, EDQUOT, PMUCTL_REASON_MEMORY_LIMIT);
 	mon.config.ring_size = 4096;
 	EXPECT_EQ(0, mon_try_configure(&mon));

@@ -238,7 +238,7 @@ TEST_F(request, rings_chains_and_clocks)
 TEST_F(request, rings_bigger_than_memory)
 {
 	NEED(NEED_ROOT);
-	if (sysconf(_SC_PHYS_PAGES) * 4096 > (1L << 30) * nr_test_cpus())
+	if (sysconf(_SC_PHYS_PAGES) * 4096 > (1L << 30) * nr_present_cpus())
 		SKIP(return, "needs less than 1 GiB of memory for each CPU");
 	REFUSED_AS(mon.config.ring_size = 1 << 30, ENOMEM, NO_MEMORY, -1);
 }

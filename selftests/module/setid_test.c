@@ -48,7 +48,7 @@ static void run_program(struct __test_metadata *_metadata, mode_t mode, bool cap
 	int program;
 	pid_t pid;
 
-	NEED(NEED_SAMPLING | NEED_ROOT);
+	NEED(NEED_SAMPLING | NEED_ROOT | NEED_COUNTERS);
 	program = copy_loop(mode, capable);
 	if (program < 0)
 		SKIP(return, "needs a /tmp that can hold such a program");

@@ -5,6 +5,7 @@
 #include "common/harness.h"
 
 #define PAGES		200
+#define CHILDREN	3
 #define NR_SOFTWARE	(PMUCTL_MAJOR_FAULTS + 1)
 
 static struct script script;
@@ -99,39 +100,73 @@ TEST(faults_and_switches_of_a_thread)
 	EXPECT_GE(value(PMUCTL_CONTEXT_SWITCHES), 20);
 }
 
+/* The switches of a task so far, once it sleeps in the system call @number. */
+static uint64_t switches_when_in(pid_t pid, long number)
+{
+	char path[32], line[256];
+	uint64_t switches = 0;
+	FILE *status;
+
+	snprintf(path, sizeof(path), "/proc/%d/status", pid);
+	status = wait_until_switched_out(pid, number) ? fopen(path, "re") : NULL;
+	if (!status)
+		fatal("cannot look at process %d: %s", pid, strerror(errno));
+	while (fgets(line, sizeof(line), status)) {
+		if (strstr(line, "voluntary_ctxt_switches:"))
+			switches += strtoull(strchr(line, ':') + 1, NULL, 10);
+	}
+	fclose(status);
+	return switches;
+}
+
 TEST(faults_and_switches_of_a_family)
 {
+	pid_t pid, *children = allocate_shared(CHILDREN * sizeof(*children));
 	static struct script child;
 	struct rusage before, after;
-	pid_t pid;
+	uint64_t switches;
+	struct gate gate;
 
 	NEED(NEED_MODULE);
+	gate_init(&gate);
 	script_call(&child, SYS_getrandom, (long)fresh_pages(), PAGES * 4096L / 8);
 	for (int i = 0; i < 10; i++)
 		script_sleep(&child, 100, MILLISECOND);
+	script_call(&child, SYS_read, gate.wait_fd, (long)&gate.byte, 1);
 	script_exec_loop(&child, 100, 1000);
-	for (int i = 0; i < 3; i++) {
-		script_fork(&script, 100, &child);
+	for (int i = 0; i < CHILDREN; i++)
+		script_call(&script, SYS_clone, CLONE_PARENT_SETTID | SIGCHLD, 0,
+			    (long)&children[i])->next_if_zero = child.steps;
+	for (int i = 0; i < CHILDREN; i++)
 		script_wait(&script, 100);
-	}
 	script_exit(&script, 100);
 
 	pid = script_spawn(&script);
-	sleep_ns(10 * MILLISECOND);
+	if (!wait_until_switched_out(pid, SYS_kill))
+		SKIP(return, "needs the right to trace a child");
 	must(wait4(pid, NULL, WUNTRACED, &before));
 	open_all(PMUCTL_TARGET_PROCESS, pid, PMUCTL_CONFIG_INHERIT);
 	mon_start(&mon);
 	must(kill(pid, SIGCONT));
-	must(wait4(pid, NULL, 0, &after));
 
+	/* With all of them asleep, the kernel's numbers stand still and ours must equal them. */
+	switches = switches_when_in(pid, SYS_wait4) - before.ru_nvcsw - before.ru_nivcsw;
+	for (int i = 0; i < CHILDREN; i++)
+		switches += switches_when_in(children[i], SYS_read);
 	mon_read(&mon);
-	EXPECT_GE(value(PMUCTL_PAGE_FAULTS), 3 * PAGES / 8);
+	EXPECT_GT(switches, CHILDREN);
+	EXPECT_EQ(switches, value(PMUCTL_CONTEXT_SWITCHES));
+
+	gate_open(&gate, CHILDREN);
+	must(wait4(pid, NULL, 0, &after));
+	mon_read(&mon);
+	EXPECT_GE(value(PMUCTL_PAGE_FAULTS), CHILDREN * PAGES / 8);
 	EXPECT_EQ(usage_of(PMUCTL_MINOR_FAULTS, &before, &after), value(PMUCTL_MINOR_FAULTS));
 	EXPECT_EQ(usage_of(PMUCTL_MAJOR_FAULTS, &before, &after), value(PMUCTL_MAJOR_FAULTS));
 	EXPECT_EQ(usage_of(PMUCTL_PAGE_FAULTS, &before, &after), value(PMUCTL_PAGE_FAULTS));
-	/* Each of the four tasks switches up to three more times after its counts are complete. */
-	EXPECT_NEAR(value(PMUCTL_CONTEXT_SWITCHES) + 6,
-		    usage_of(PMUCTL_CONTEXT_SWITCHES, &before, &after), 6);
+	/* A dying task can switch any number of times after its counts are complete. */
+	EXPECT_BETWEEN(value(PMUCTL_CONTEXT_SWITCHES), switches,
+		       usage_of(PMUCTL_CONTEXT_SWITCHES, &before, &after));
 }
 
 TEST(migrations)

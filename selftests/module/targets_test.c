@@ -160,7 +160,7 @@ TEST(two_cpu_monitors_and_a_task_at_once)
 	struct mon all, second;
 	uint64_t iterations;
 
-	NEED(NEED_PMU | NEED_ROOT | NEED_SMP);
+	NEED(NEED_COUNTERS | NEED_ROOT | NEED_SMP);
 	write_uneven_work();
 	mon_init(&all, PMUCTL_TARGET_CPUS, 0, 0);
 	mon_add_generic(&all, PMUCTL_BRANCHES, USER_ONLY);

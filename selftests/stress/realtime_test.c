@@ -77,8 +77,7 @@ FIXTURE_SETUP(spinning)
 	sleep_ns(3 * SECOND);
 
 	mon_init(&mon, PMUCTL_TARGET_THREAD, 0, PMUCTL_CONFIG_PAGE);
-	mon_add_sampled(&mon, PMUCTL_TYPE_GENERIC, PMUCTL_INSTRUCTIONS, USER_ONLY, MILLISECOND);
-	mon_add_generic(&mon, PMUCTL_BRANCHES, USER_ONLY);
+	mon_add_sampled_loop(&mon, MILLISECOND);
 }
 
 FIXTURE_TEARDOWN(spinning) {}

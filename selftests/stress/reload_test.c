@@ -18,8 +18,7 @@ static void sample_and_close(struct __test_metadata *_metadata)
 	static struct mon wide;
 
 	mon_init(&mon, PMUCTL_TARGET_THREAD, 0, 0);
-	mon_add_sampled(&mon, PMUCTL_TYPE_GENERIC, PMUCTL_INSTRUCTIONS, USER_ONLY, PERIOD);
-	mon_add_generic(&mon, PMUCTL_BRANCHES, USER_ONLY);
+	mon_add_sampled_loop(&mon, PERIOD);
 	capture_open(&capture, &mon);
 	counted_spin(mon.fd, ITERATIONS);
 	ASSERT_TRUE(EXPECT_ACCOUNTED(&capture, 1));
@@ -40,7 +39,7 @@ TEST(load_sample_close_unload)
 	struct pmu_registers *found;
 	int module, perf;
 
-	NEED(NEED_SAMPLING | NEED_PERF | NEED_METER | NEED_UNLOAD);
+	NEED(NEED_SAMPLING | NEED_PERF | NEED_MSR | NEED_UNLOAD);
 	module = must(open_module_file("pmuctl.ko"));
 	found = allocate(nr_test_cpus(), sizeof(*found));
 	for (int i = 0; i < nr_test_cpus(); i++) {

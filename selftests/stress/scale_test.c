@@ -63,9 +63,7 @@ static void await_arrivals(int tasks)
 static void measure_four_events(pid_t pid, uint32_t flags)
 {
 	mon_init(&mon, PMUCTL_TARGET_PROCESS, pid, flags);
-	mon_add_loop_events(&mon);
-	mon_add_generic(&mon, PMUCTL_CYCLES, USER_ONLY);
-	mon_add_generic(&mon, PMUCTL_BRANCH_MISSES, USER_ONLY);
+	mon_add_four_events(&mon);
 	mon_configure(&mon);
 	mon_start(&mon);
 }
