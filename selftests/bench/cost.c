@@ -1,11 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The one way in which the benchmarks measure and print. */
+#include <fcntl.h>
+#include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "cost.h"
 #include "meter.h"
 #include "system.h"
 
+#define MAX_WORDS 32
+
 static struct meter meter;
+static bool missed;
 
 bool cost_is_metered(void)
 {
@@ -21,14 +28,61 @@ struct cost cost_now(void)
 
 struct cost cost_since(struct cost start, double units)
 {
-	struct cost spent = cost_less(cost_now(), start);
-
-	return (struct cost){ spent.work / units, spent.accesses / units };
+	return cost_each(cost_less(cost_now(), start), units);
 }
 
 struct cost cost_less(struct cost cost, struct cost baseline)
 {
 	return (struct cost){ cost.work - baseline.work, cost.accesses - baseline.accesses };
+}
+
+struct cost cost_each(struct cost cost, double units)
+{
+	return (struct cost){ cost.work / units, cost.accesses / units };
+}
+
+struct cost cost_lower(struct cost one, struct cost other)
+{
+	return other.work < one.work ? other : one;
+}
+
+static _Noreturn void become_command(char *line)
+{
+	int null = must(open("/dev/null", O_WRONLY | O_CLOEXEC));
+	char *words[MAX_WORDS + 1] = {};
+
+	for (int i = 0; line; i++) {
+		if (i == MAX_WORDS)
+			fatal("a command has too many words");
+		words[i] = strsep(&line, " ");
+	}
+	must(dup2(null, STDOUT_FILENO));
+	must(dup2(null, STDERR_FILENO));
+	execvp(words[0], words);
+	_exit(127);
+}
+
+struct cost cost_of_command(const char *format, ...)
+{
+	struct cost start;
+	char line[256];
+	va_list args;
+	pid_t child;
+	int status;
+
+	va_start(args, format);
+	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
+
+	cost_settle();
+	start = cost_now();
+	child = must(fork());
+	if (!child)
+		become_command(line);
+	status = wait_for(child);
+	if (status)
+		fatal("'%s' ended with status %d", line, status);
+	return cost_since(start, 1);
 }
 
 void cost_settle(void)
@@ -41,15 +95,24 @@ void cost_print_heading(void)
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	puts(cost_is_metered() ? "Emulated PMU: instructions of the whole guest / PMU register accesses" :
 				 "Nanoseconds");
-	printf("%-46s %18s %18s %6s %6s\n", "operation", "perf_event", "pmuctl", "share", "target");
+	printf("%-46s %20s %20s %6s %6s\n", "operation", "perf_event", "pmuctl", "share", "target");
 }
 
 static void print_cost(struct cost cost)
 {
 	if (cost_is_metered())
-		printf(" %10.0f /%6.1f", cost.work, cost.accesses);
+		printf(" %10.0f /%8.1f", cost.work, cost.accesses);
 	else
-		printf(" %18.0f", cost.work);
+		printf(" %20.0f", cost.work);
+}
+
+static void finish_row(double figure, double target, int width)
+{
+	if (target && cost_is_metered()) {
+		printf(" %*.2f%s", width, target, figure > target ? " missed" : "");
+		missed |= figure > target;
+	}
+	putchar('\n');
 }
 
 void cost_print_row(const char *name, struct cost perf, struct cost pmuctl, double target)
@@ -60,14 +123,24 @@ void cost_print_row(const char *name, struct cost perf, struct cost pmuctl, doub
 	print_cost(perf);
 	print_cost(pmuctl);
 	printf(" %6.2f", share);
-	if (target && cost_is_metered())
-		printf(" %6.2f%s", target, share > target ? " missed" : "");
-	putchar('\n');
+	finish_row(share, target, 6);
 }
 
-void cost_print_own(const char *name, struct cost pmuctl)
+void cost_print_own(const char *name, struct cost pmuctl, double limit)
 {
-	printf("%-46s %18s", name, "");
+	printf("%-46s %20s", name, "");
 	print_cost(pmuctl);
-	putchar('\n');
+	finish_row(pmuctl.work, limit, 13);
+}
+
+void cost_print_numbers(const char *name, double perf, double pmuctl)
+{
+	int width = cost_is_metered() ? 10 : 20;
+
+	printf("%-46s %*.0f %20.0f\n", name, width, perf, pmuctl);
+}
+
+int cost_exit_status(void)
+{
+	return missed;
 }

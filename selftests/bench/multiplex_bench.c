@@ -6,6 +6,7 @@
  * RUNS times, and once under perf.
  * Exits with 1 if a target is missed.
  */
+#include <kselftest.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,7 +29,7 @@ static const uint64_t phases_us[] = {
 	200, 500, 1000, 2000, 3000, 4000, 6000, 8000, 12000, 16000, 24000, 32000, 48000, 100000,
 };
 
-#define NR_PHASES (sizeof(phases_us) / sizeof(*phases_us))
+#define NR_PHASES ARRAY_SIZE(phases_us)
 
 struct workload {
 	uint64_t (*run)(uint64_t parameter);

@@ -3,19 +3,17 @@
  * usage: operation_bench [TEXT]
  *
  * What each operation costs through perf_event and through pmuctl, in one boot.
- * TEXT selects the rows whose names contain it.
+ * TEXT selects the rows whose names contain it. Exits with 1 if a target is missed.
  */
-#include <fcntl.h>
 #include <kselftest.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "cost.h"
 #include "driver.h"
 #include "loops.h"
+#include "modules.h"
+#include "needs.h"
 #include "system.h"
 
 #define TIMES		2000
@@ -29,6 +27,8 @@
 
 /* @driver is NULL for the baseline. */
 typedef struct cost operation(const struct driver *driver, enum setup setup, unsigned int depth);
+
+static const char *wanted = "";
 
 static void *begin(const struct driver *driver, enum setup setup)
 {
@@ -271,6 +271,8 @@ static void bystanders(const char *name, unsigned int count)
 	static void *handles[BYSTANDERS];
 	struct cost baseline;
 
+	if (!strstr(name, wanted))
+		return;
 	must(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 2 * BYSTANDERS, 2 * BYSTANDERS }));
 	for (unsigned int i = 0; i < count; i++)
 		sleepers[i] = start_sleeper();
@@ -281,7 +283,7 @@ static void bystanders(const char *name, unsigned int count)
 		with_pmuctl.start(handles[i]);
 	}
 	cost_settle();
-	cost_print_own(name, cost_less(switches(NULL, COUNT, 0), baseline));
+	cost_print_own(name, cost_less(switches(NULL, COUNT, 0), baseline), 0);
 	for (unsigned int i = 0; i < count; i++) {
 		with_pmuctl.close(handles[i]);
 		end_process(sleepers[i]);
@@ -293,56 +295,47 @@ static struct cost cheapest(const struct row *row)
 {
 	struct cost best = run_settled(row, NULL);
 
-	for (int i = 0; i < 2; i++) {
-		struct cost cost = run_settled(row, NULL);
-
-		if (cost.work < best.work)
-			best = cost;
-	}
+	for (int i = 0; i < 2; i++)
+		best = cost_lower(best, run_settled(row, NULL));
 	return best;
 }
 
-/* The module, loaded and used before, against no module. Only the test machine may unload it. */
-static void loaded_but_unused(const char *modules)
+/* The module, loaded and used before, against no module. */
+static void loaded_but_unused(void)
 {
 	static const struct row idle_rows[] = {
 		{ "idle: added per switch", switches, COUNT, true, 0, 0 },
 		{ "idle: added per fork + exit", forks, COUNT, true, 0, 0 },
 		{ "idle: added per system call", system_calls, COUNT, true, 0, 0 },
 	};
-	char path[PATH_MAX];
-	int fd;
+	int module = must(open_module_file("pmuctl.ko"));
 
-	snprintf(path, sizeof(path), "%s/pmuctl.ko", modules);
-	fd = must(open(path, O_RDONLY));
 	for (const struct row *row = idle_rows; row < idle_rows + ARRAY_SIZE(idle_rows); row++) {
 		struct cost loaded;
 
+		if (!strstr(row->name, wanted))
+			continue;
 		open_once(&with_pmuctl, COUNT);
 		loaded = cheapest(row);
-		must(syscall(SYS_delete_module, "pmuctl", O_NONBLOCK));
-		cost_print_own(row->name, cost_less(loaded, cheapest(row)));
-		must(lseek(fd, 0, SEEK_SET));
-		must(syscall(SYS_finit_module, fd, "", 0));
+		unload_module("pmuctl");
+		cost_print_own(row->name, cost_less(loaded, cheapest(row)), 0);
+		load_module(module);
 	}
-	close(fd);
+	close(module);
 }
 
 int main(int argc, char **argv)
 {
-	const char *wanted = argc > 1 ? argv[1] : "";
-	const char *modules = getenv("PMUCTL_MODULES");
-
+	if (argc > 1)
+		wanted = argv[1];
 	pin_to_cpu(test_cpu(0));
 	cost_print_heading();
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
 		if (strstr(rows[i].name, wanted))
 			compare(&rows[i]);
-	if (strstr("idle:", wanted) && modules && cost_is_metered())
-		loaded_but_unused(modules);
-	if (strstr("bystander", wanted)) {
-		bystanders("bystander: per switch, 1 other task measured", 1);
-		bystanders("bystander: per switch, 1,000 others measured", BYSTANDERS);
-	}
-	return 0;
+	if (machine_has(NEED_UNLOAD))
+		loaded_but_unused();
+	bystanders("bystander: per switch, 1 other task measured", 1);
+	bystanders("bystander: per switch, 1,000 others measured", BYSTANDERS);
+	return cost_exit_status();
 }

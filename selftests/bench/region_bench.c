@@ -1,59 +1,69 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What a kernel region's begin and end cost, in instructions. Needs the example driver. */
+/* What a kernel region's begin and end cost, in the example driver. */
 #include <fcntl.h>
-#include <stdio.h>
 #include <unistd.h>
 
-#include "common/meter.h"
-#include "common/mon.h"
-#include "common/system.h"
+#include "cost.h"
 #include "examples/kernel/pmuctl_example.h"
+#include "modules.h"
+#include "mon.h"
+#include "system.h"
 
 #define INERT_LIMIT	10
 #define FEW		100
 #define TRIES		20
 
 /* The loop around the pairs takes at least a decrement and a branch. */
-#define LOOP_COST	2
+#define LOOP_INSTRUCTIONS 2
+
+static struct cost call_once(int fd, unsigned long pairs)
+{
+	struct cost start = cost_now();
+
+	must(ioctl(fd, EXAMPLE_EMPTY, pairs));
+	return cost_since(start, 1);
+}
 
 /* The least of several, since an interrupt can only add. */
-static uint64_t cost_of_call(int fd, unsigned long pairs)
+static struct cost cost_of_call(int fd, unsigned long pairs)
 {
-	uint64_t least = UINT64_MAX;
+	struct cost least = call_once(fd, pairs);
 
-	for (int i = 0; i < TRIES; i++) {
-		struct meter before, after;
-
-		meter_read(&before);
-		must(ioctl(fd, EXAMPLE_EMPTY, pairs));
-		meter_read(&after);
-		if (after.kernel_instructions - before.kernel_instructions < least)
-			least = after.kernel_instructions - before.kernel_instructions;
-	}
+	for (int i = 1; i < TRIES; i++)
+		least = cost_lower(least, call_once(fd, pairs));
 	return least;
 }
 
-static double cost_of_pair(int fd)
+static struct cost cost_of_pair(int fd)
 {
-	return (double)(cost_of_call(fd, 2UL * FEW) - cost_of_call(fd, FEW)) / FEW - LOOP_COST;
+	struct cost turn = cost_each(cost_less(cost_of_call(fd, 2UL * FEW), cost_of_call(fd, FEW)), FEW);
+
+	turn.work -= cost_is_metered() ? LOOP_INSTRUCTIONS : 0;
+	return turn;
 }
 
 int main(void)
 {
-	int fd = must(open(EXAMPLE_DEVICE, O_RDONLY));
+	bool must_load = access(EXAMPLE_DEVICE, F_OK);
 	struct mon mon;
-	double inert;
+	int fd;
 
+	if (must_load)
+		load_module(must(open_module_file("pmuctl_example.ko")));
+	fd = must(open(EXAMPLE_DEVICE, O_RDONLY));
 	pin_to_cpu(test_cpu(0));
-	inert = cost_of_pair(fd);
-	printf("kernel region, inert pair: %.1f instructions (at most %d)\n", inert, INERT_LIMIT);
+	cost_settle();
+	cost_print_heading();
+	cost_print_own("kernel region, inert pair", cost_of_pair(fd), INERT_LIMIT);
 
 	mon_init(&mon, PMUCTL_TARGET_THREAD, 0, PMUCTL_CONFIG_REGIONS);
 	mon_add_generic(&mon, PMUCTL_INSTRUCTIONS, 0);
 	mon_configure(&mon);
 	mon_start(&mon);
-	printf("kernel region, pair with one event: %.1f instructions\n", cost_of_pair(fd));
+	cost_print_own("kernel region, pair with one event", cost_of_pair(fd), 0);
 	mon_close(&mon);
 	close(fd);
-	return inert > INERT_LIMIT;
+	if (must_load)
+		unload_module("pmuctl_example");
+	return cost_exit_status();
 }
