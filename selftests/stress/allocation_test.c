@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Each allocation and user copy of a call fails in turn. The stress test looks for leaks. */
+/* Each allocation and user copy of a call fails in turn. */
 #include "common/harness.h"
 #include "injection.h"
+#include "leaks.h"
 
 #define ITERATIONS 10000
 
@@ -27,12 +28,14 @@ TEST_F(failing, configure_leaves_nothing_behind)
 	unsigned int refusals = 0;
 	bool injected = true;
 
+	NEED(NEED_UNLOAD);
+	if (!leaks_can_be_found())
+		SKIP(return, "needs debug: the kernel has no kmemleak");
 	for (unsigned int nth = 1; injected; nth++) {
 		int error;
 
 		mon_init(&mon, PMUCTL_TARGET_PROCESS, 0, PMUCTL_CONFIG_PER_THREAD);
-		mon_add_sampled(&mon, PMUCTL_TYPE_GENERIC, PMUCTL_INSTRUCTIONS, USER_ONLY, SECOND);
-		mon_add_generic(&mon, PMUCTL_BRANCHES, USER_ONLY);
+		mon_add_sampled_loop(&mon, SECOND);
 		mon.config.ring_size = 4096;
 		injection_arm(self->injector, nth);
 		error = mon_try_configure(&mon);
@@ -51,6 +54,7 @@ TEST_F(failing, configure_leaves_nothing_behind)
 	}
 	TH_LOG("%u refusals", refusals);
 	EXPECT_GT(refusals, 5);
+	EXPECT_TRUE(nothing_has_leaked());
 }
 
 TEST_F(failing, child_that_cannot_be_followed_makes_the_count_partial)

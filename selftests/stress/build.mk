@@ -2,8 +2,8 @@
 
 # The harness's checks copy their operands into variables, so 0 becomes a signed one.
 cflags-selftests/stress/ += -Wno-sign-compare
-cflags-selftests/stress/worker.c := -Wno-unused-parameter
 ldlibs-selftests/stress/ += -pthread
 
-sources-selftests/stress/stress_test := $(addprefix selftests/stress/,worker.c requests.c netlink.c injection.c)
-sources-selftests/stress/allocation_test := selftests/stress/injection.c
+sources-selftests/stress/stress_test := \
+	$(addprefix selftests/stress/,worker.c requests.c netlink.c injection.c leaks.c)
+sources-selftests/stress/allocation_test := $(addprefix selftests/stress/,injection.c leaks.c)

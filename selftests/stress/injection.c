@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Making the module's allocations and user copies fail. */
 #include <fcntl.h>
+#include <kselftest.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mount.h>
@@ -39,7 +40,7 @@ bool injection_set_up(void)
 	if (access(DEBUGFS "/failslab/require-start", F_OK))
 		return false;
 
-	for (size_t i = 0; i < sizeof(kinds) / sizeof(*kinds); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		set(kinds[i], "verbose", 0);
 		set(kinds[i], "require-start", start);
 		set(kinds[i], "require-end", start + size);

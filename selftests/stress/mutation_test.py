@@ -3,9 +3,11 @@
 """Break a copy of the module in plausible ways, and see the expected test catch each.
 
 With arguments, try only the mutants whose names contain one of them. A mutant quotes the
-source that it changes, so it has to follow when that line is rewritten.
+source that it changes, so it has to follow when that line is rewritten: --quotes checks only
+that, and builds nothing.
 """
 
+import functools
 import os
 import shutil
 import subprocess
@@ -15,7 +17,6 @@ from typing import NamedTuple
 
 TOP = Path(__file__).resolve().parents[2]
 OUTPUT = TOP / os.environ.get("O", "build")
-KERNEL = "6.12"
 
 
 class Mutant(NamedTuple):
@@ -26,6 +27,14 @@ class Mutant(NamedTuple):
     program: str
     case: str
     pmu: str = "intel2"
+    kernel: str = "6.12"
+
+    def spoil(self, folder: Path) -> str:
+        """The text of its file in that copy of the source, with the change made."""
+        text = (folder / "module" / self.file).read_text()
+        if text.count(self.right) != 1:
+            raise ValueError(f"module/{self.file} does not have {self.right!r} exactly once")
+        return text.replace(self.right, self.wrong)
 
 
 MUTANTS = (
@@ -59,6 +68,8 @@ MUTANTS = (
            "stress/scale_test", "a_thousand_live_threads"),
     Mutant("leave perf's dirty counters", "owner.c", "error = pmuctl_rdpmc_drain();", "error = 0;",
            "module/perf_test", "dirty_counters_and_a_sampler"),
+    Mutant("leak a monitor's table of contexts", "monitor.c", "kfree(monitor->contexts);", "{}",
+           "stress/allocation_test", "configure_leaves_nothing_behind", kernel="debug"),
 )
 
 
@@ -68,10 +79,10 @@ def run(*command: object) -> subprocess.CompletedProcess[str]:
 
 
 class Workshop:
-    """A copy of the module's source, built once."""
+    """A copy of the module's source, built once for a kernel."""
 
-    def __init__(self) -> None:
-        self.kernel = Path(subprocess.check_output([TOP / "selftests/vm/kernel", KERNEL],
+    def __init__(self, kernel: str) -> None:
+        self.kernel = Path(subprocess.check_output([TOP / "selftests/vm/kernel", kernel],
                                                    text=True).strip())
         self.folder = OUTPUT / "mutants" / (self.kernel / "release").read_text().strip()
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -95,9 +106,7 @@ class Workshop:
         source = self.folder / "module" / mutant.file
         compiled = source.with_suffix(".o")
         text, code = source.read_text(), compiled.read_bytes()
-        if text.count(mutant.right) != 1:
-            raise ValueError(f"module/{mutant.file} does not have {mutant.right!r} exactly once")
-        source.write_text(text.replace(mutant.right, mutant.wrong))
+        source.write_text(mutant.spoil(self.folder))
         try:
             return self.build(f"mutant{MUTANTS.index(mutant)}")
         finally:
@@ -106,15 +115,21 @@ class Workshop:
             compiled.write_bytes(code)
 
 
+@functools.cache
+def workshop_for(kernel: str) -> Workshop:
+    return Workshop(kernel)
+
+
 def run_case(mutant: Mutant, modules: Path) -> subprocess.CompletedProcess[str]:
-    return run(TOP / "selftests/vm/run", "--kernel", KERNEL, "--pmu", mutant.pmu, "--no-module",
-               "--", "env", f"PMUCTL_MODULES={modules}", "sh", "-c",
+    return run(TOP / "selftests/vm/run", "--kernel", mutant.kernel, "--pmu", mutant.pmu,
+               "--no-module", "--", "env", f"PMUCTL_MODULES={modules}", "sh", "-c",
                'insmod "$PMUCTL_MODULES/pmuctl.ko" && exec "$@"', "sh",
                OUTPUT / "selftests" / mutant.program, "-t", mutant.case)
 
 
-def catch(workshop: Workshop, mutant: Mutant) -> str:
+def catch(mutant: Mutant) -> str:
     """Return the test's first complaint. It counts only if the sound module draws none."""
+    workshop = workshop_for(mutant.kernel)
     sound = run_case(mutant, workshop.sound)
     if sound.returncode or "\nok 1 " not in sound.stdout or "# SKIP" in sound.stdout:
         raise ValueError(f"the test does not pass with the sound module:\n{sound.stdout}")
@@ -126,19 +141,24 @@ def catch(workshop: Workshop, mutant: Mutant) -> str:
                 next(line for line in lines if line.startswith("not ok "))).lstrip("# ")
 
 
+def check_quote(mutant: Mutant) -> str:
+    mutant.spoil(TOP)
+    return ""
+
+
 def main() -> int:
-    words = sys.argv[1:] or [""]
+    trial = check_quote if "--quotes" in sys.argv else catch
+    words = [word for word in sys.argv[1:] if word != "--quotes"] or [""]
     chosen = [mutant for mutant in MUTANTS if any(word in mutant.name for word in words)]
     if not chosen:
         sys.exit("no mutant has such a name")
-    workshop = Workshop()
     failures = 0
 
     print(f"TAP version 13\n1..{len(chosen)}")
     for number, mutant in enumerate(chosen, 1):
         try:
-            verdict, note = "ok", catch(workshop, mutant)
-        except ValueError as error:
+            verdict, note = "ok", trial(mutant)
+        except (ValueError, OSError) as error:
             verdict, note = "not ok", str(error)
             failures += 1
         print("".join(f"# {line}\n" for line in note.splitlines()), end="")

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Random requests to the module's netlink family, built by hand so that they can be malformed. */
-#include <linux/genetlink.h>
-#include <linux/pmuctl_netlink.h>
 #include <stddef.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "common/genl.h"
 #include "stress.h"
 
 struct message {
@@ -18,48 +17,16 @@ struct message {
 static uint16_t family;
 static uint32_t group;
 
-static int open_socket(void)
-{
-	return must(socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_GENERIC));
-}
-
-static const struct nlattr *find_attribute(const void *start, const void *end, uint16_t type)
-{
-	while (start < end) {
-		const struct nlattr *attribute = start;
-
-		if ((attribute->nla_type & NLA_TYPE_MASK) == type)
-			return attribute;
-		start = (const char *)start + NLA_ALIGN(attribute->nla_len);
-	}
-	fatal("the netlink controller's reply lacks attribute %u", type);
-}
-
 void find_netlink_family(void)
 {
-	struct message request = {
-		{ sizeof(request), GENL_ID_CTRL, NLM_F_REQUEST, 0, 0 },
-		{ CTRL_CMD_GETFAMILY, 1, 0 },
-		{ NLA_HDRLEN + sizeof(PMUCTL_NETLINK_NAME), CTRL_ATTR_FAMILY_NAME },
-		PMUCTL_NETLINK_NAME,
-	};
-	struct message reply[64];
-	const struct nlattr *found;
-	int fd = open_socket();
-	const char *end;
+	struct genl genl;
 
-	must(send(fd, &request, sizeof(request), 0));
-	end = (const char *)reply + must(recv(fd, reply, sizeof(reply), 0));
-	close(fd);
-	if (reply->header.nlmsg_type == NLMSG_ERROR)
+	genl_open(&genl);
+	if (genl.family < 0)
 		fatal("there is no netlink family " PMUCTL_NETLINK_NAME);
-
-	found = find_attribute(&reply->attribute, end, CTRL_ATTR_FAMILY_ID);
-	memcpy(&family, found + 1, sizeof(family));
-	/* A list, whose only entry has the id. */
-	found = find_attribute(&reply->attribute, end, CTRL_ATTR_MCAST_GROUPS);
-	found = find_attribute(found + 2, end, CTRL_ATTR_MCAST_GRP_ID);
-	memcpy(&group, found + 1, sizeof(group));
+	family = genl.family;
+	group = genl_group(&genl);
+	nl_socket_free(genl.socket);
 }
 
 static void take_replies(struct actor *actor)
@@ -98,7 +65,7 @@ void request_netlink(struct actor *actor, uint64_t monitor_id)
 	request.header.nlmsg_type = family;
 
 	if (actor->netlink < 0) {
-		actor->netlink = open_socket();
+		actor->netlink = must(socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_GENERIC));
 		if (one_in(dice, 2))
 			setsockopt(actor->netlink, SOL_NETLINK, NETLINK_ADD_MEMBERSHIP, &group,
 				   sizeof(group));

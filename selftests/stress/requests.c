@@ -14,7 +14,7 @@ void maybe_corrupt(struct dice *dice, void *words, size_t size)
 		uint32_t *word = (uint32_t *)words + below(dice, size / sizeof(*word));
 
 		if (one_in(dice, 2))
-			*word = awkward[below(dice, sizeof(awkward) / sizeof(*awkward))];
+			*word = awkward[below(dice, ARRAY_SIZE(awkward))];
 		else
 			*word ^= 1U << below(dice, 32);
 	}
@@ -26,7 +26,7 @@ static uint64_t pointer_to(struct dice *dice, void *area)
 	uint64_t start = (uintptr_t)area;
 	const uint64_t bad[] = { 0, start + AREA_SIZE, start + AREA_SIZE - 4, 1ULL << 63, -4096ULL };
 
-	return one_in(dice, 30) ? bad[below(dice, sizeof(bad) / sizeof(*bad))] : start;
+	return one_in(dice, 30) ? bad[below(dice, ARRAY_SIZE(bad))] : start;
 }
 
 static bool call(struct actor *actor, int fd, unsigned int number)
@@ -154,7 +154,7 @@ void request_control(struct actor *actor, int fd)
 	static const unsigned int numbers[] = { PMUCTL_IOC_START, PMUCTL_IOC_START, PMUCTL_IOC_STOP,
 						PMUCTL_IOC_RESET };
 
-	if (!ioctl(fd, numbers[below(&actor->dice, 4)], one_in(&actor->dice, 20)))
+	if (!ioctl(fd, numbers[below(&actor->dice, ARRAY_SIZE(numbers))], one_in(&actor->dice, 20)))
 		achieved(FEAT_CONTROL);
 }
 

@@ -3,6 +3,7 @@
 #ifndef SELFTESTS_STRESS_H
 #define SELFTESTS_STRESS_H
 
+#include <kselftest.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 

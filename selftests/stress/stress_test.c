@@ -8,18 +8,16 @@
  * rounds, so that the PMU also changes hands. The test machine watches the
  * kernel's log for warnings and unknown NMIs.
  */
-#include <fcntl.h>
-#include <kselftest.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "common/loops.h"
-#include "common/modules.h"
 #include "common/needs.h"
 #include "common/peer.h"
 #include "injection.h"
+#include "leaks.h"
 #include "stress.h"
 
 /* A round lasts for both. Pacing by actions keeps the mix the same on a slow host. */
@@ -27,9 +25,6 @@
 #define ROUND_ACTIONS	300
 /* So many more rounds may be added to see every feat. */
 #define MAX_EXTRA_ROUNDS 40
-#define KMEMLEAK	DEBUGFS "/kmemleak"
-/* It does not report younger objects. */
-#define KMEMLEAK_AGE	(5 * SECOND)
 
 struct arena *arena;
 
@@ -112,10 +107,8 @@ static void await_actions(unsigned long count)
 
 static void replug_a_cpu(struct dice *dice)
 {
-	char online[64];
+	const char *online = cpu_online_file(test_cpu(1 + below(dice, nr_test_cpus() - 1)));
 
-	snprintf(online, sizeof(online), "/sys/devices/system/cpu/cpu%d/online",
-		 test_cpu(1 + below(dice, nr_test_cpus() - 1)));
 	await_actions(below(dice, ROUND_ACTIONS));
 	if (arena->round_over)
 		return;
@@ -247,30 +240,6 @@ static bool has_seen_everything(void)
 	return true;
 }
 
-/* With the module gone, nothing that it forgot to free is still pointed to. */
-static bool nothing_has_leaked(void)
-{
-	int module = open_module_file("pmuctl.ko");
-	char line[256];
-	bool clean = true;
-	FILE *report;
-
-	unload_module("pmuctl");
-	/* An object is reported once two scans have found it unchanged. */
-	must(write_text(KMEMLEAK, "scan"));
-	sleep_ns(KMEMLEAK_AGE);
-	must(write_text(KMEMLEAK, "scan"));
-	load_module(must(module));
-
-	report = fopen(KMEMLEAK, "re");
-	if (!report)
-		fatal(KMEMLEAK ": %s", strerror(errno));
-	for (; fgets(line, sizeof(line), report); clean = false)
-		ksft_print_msg("%s", line);
-	fclose(report);
-	return clean;
-}
-
 static void report(void)
 {
 	for (int feat = 0; feat < NR_FEATS; feat++)
@@ -283,7 +252,7 @@ static void report(void)
 		ksft_test_result(arena->feats[FEAT_INJECTION], "allocations were made to fail\n");
 	else
 		ksft_test_result_skip("needs debug: the kernel has no fault injection\n");
-	if (!access(KMEMLEAK, F_OK))
+	if (leaks_can_be_found())
 		ksft_test_result(nothing_has_leaked(), "kmemleak finds nothing\n");
 	else
 		ksft_test_result_skip("needs debug: the kernel has no kmemleak\n");

@@ -171,7 +171,7 @@ static void meddle_with_mapping(struct actor *actor, int slot)
 
 	if (!actor->mapping)
 		return;
-	madvise(actor->mapping, length, advice[below(&actor->dice, 4)]);
+	madvise(actor->mapping, length, advice[below(&actor->dice, ARRAY_SIZE(advice))]);
 	mprotect(actor->mapping, PAGE, below(&actor->dice, 8));
 	place = (void *)must(mmap(NULL, length, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 	moved = mremap(actor->mapping, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, place);
@@ -310,7 +310,7 @@ static _Noreturn void *act(void *argument)
 
 		if (injecting)
 			injection_arm(injector, nth);
-		actions[below(dice, sizeof(actions) / sizeof(*actions))](actor, slot);
+		actions[below(dice, ARRAY_SIZE(actions))](actor, slot);
 		arena->actions++;
 		if (injecting && injection_disarm(injector))
 			achieved(FEAT_INJECTION);
