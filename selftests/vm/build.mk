@@ -9,6 +9,8 @@ needs-selftests/vm/tests/ := $(harness)
 # Static programs start sooner in the guest.
 ldflags-selftests/vm/bin/ := -static
 ldflags-selftests/vm/tests/ := -static
+archives-selftests/vm/bin/ := $(libcommon)
+archives-selftests/vm/tests/ := $(libcommon)
 
 tier-test := test
 tier-test-ci := ci

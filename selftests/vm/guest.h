@@ -7,8 +7,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
+
+#include "common/system.h"
 
 static inline bool guest_access_msr(unsigned int cpu, uint32_t msr, uint64_t *value, bool writing)
 {
@@ -37,21 +38,10 @@ static inline bool guest_wrmsr(unsigned int cpu, uint32_t msr, uint64_t value)
 	return guest_access_msr(cpu, msr, &value, true);
 }
 
-static inline bool guest_write_file(const char *path, const char *text)
-{
-	int fd = open(path, O_WRONLY | O_CLOEXEC);
-	bool done = fd >= 0 && write(fd, text, strlen(text)) == (ssize_t)strlen(text);
-
-	if (fd >= 0)
-		close(fd);
-	return done;
-}
-
-/* Go through S3, which resets the PMU. The test machine wakes up by itself. */
+/* Go through S3, which resets the PMU. The emulator wakes up by itself. */
 static inline bool guest_suspend(void)
 {
-	return guest_write_file("/sys/power/mem_sleep", "deep") &&
-	       guest_write_file("/sys/power/state", "mem");
+	return !write_text("/sys/power/mem_sleep", "deep") && !write_text("/sys/power/state", "mem");
 }
 
 #endif

@@ -3,7 +3,6 @@
 
 import fcntl
 import functools
-import gzip
 import hashlib
 import lzma
 import os
@@ -103,11 +102,7 @@ def _drivers_to_load(linux: Kernel) -> list[str]:
 
 
 def _read_module(path: Path) -> bytes:
-    if path.suffix == ".xz":
-        return lzma.decompress(path.read_bytes())
-    if path.suffix == ".gz":
-        return gzip.decompress(path.read_bytes())
-    return path.read_bytes()
+    return lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
 
 
 def _modules_in_order(linux: Kernel) -> dict[str, bytes]:

@@ -45,10 +45,6 @@ class Machine:
         return self.pmu.partition(",")[0]
 
     @property
-    def pmu_options(self) -> str:
-        return self.pmu.partition(",")[2]
-
-    @property
     def exact(self) -> bool:
         """Whether a count of instructions is the number that the program ran."""
         return not self.kvm and not {"extra", "extra=1"} & set(self.pmu.split(","))

@@ -3,13 +3,12 @@
 #ifndef VM_TESTS_EVENTS_H
 #define VM_TESTS_EVENTS_H
 
-#include <linux/perf_event.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
 #include "common/meter.h"
+#include "common/peer.h"
 #include "vm/guest.h"
 
 /* What run_loop() runs between enabling an event and disabling it. */
@@ -23,29 +22,9 @@ static inline bool shape_is(const char *prefix)
 	return shape && !strncmp(shape, prefix, strlen(prefix));
 }
 
-static inline bool pin_to(unsigned int cpu)
+static inline int open_event(struct perf_event_attr attr)
 {
-	cpu_set_t set;
-
-	CPU_ZERO(&set);
-	CPU_SET(cpu, &set);
-	return !sched_setaffinity(0, sizeof(set), &set);
-}
-
-static inline struct perf_event_attr user_event(uint32_t type, uint64_t config)
-{
-	return (struct perf_event_attr){
-		.type = type,
-		.size = sizeof(struct perf_event_attr),
-		.config = config,
-		.disabled = 1,
-		.exclude_kernel = 1,
-	};
-}
-
-static inline int open_event(const struct perf_event_attr *attr)
-{
-	return (int)syscall(SYS_perf_event_open, attr, 0, -1, -1, 0);
+	return perf_open(&attr, 0, -1, -1);
 }
 
 static inline uint64_t read_and_close(int fd)
@@ -79,7 +58,7 @@ static inline void run_loop(int fd, uint64_t rounds)
 /* The loop's count of an event, or UINT64_MAX. */
 static inline uint64_t count_loop(struct perf_event_attr attr, uint64_t rounds)
 {
-	int fd = open_event(&attr);
+	int fd = open_event(attr);
 
 	run_loop(fd, rounds);
 	return read_and_close(fd);
@@ -87,7 +66,7 @@ static inline uint64_t count_loop(struct perf_event_attr attr, uint64_t rounds)
 
 static inline uint64_t count_instructions(uint64_t rounds)
 {
-	return count_loop(user_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS), rounds);
+	return count_loop(perf_user_event(PERF_COUNT_HW_INSTRUCTIONS), rounds);
 }
 
 #endif

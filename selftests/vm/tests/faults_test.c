@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The meter, strictness and each fault switch, on an Intel 2 or an AMD PerfMonV2 machine. */
 #include <kselftest_harness.h>
+#include <sched.h>
 
 #include "events.h"
 
@@ -47,7 +48,7 @@ static struct meter meter_now(void)
 /* Count the loop while taking an interrupt every PERIOD instructions. */
 static uint64_t sample_loop(void)
 {
-	struct perf_event_attr attr = user_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
+	struct perf_event_attr attr = perf_user_event(PERF_COUNT_HW_INSTRUCTIONS);
 
 	attr.sample_period = PERIOD;
 	return count_loop(attr, ROUNDS);
@@ -56,12 +57,12 @@ static uint64_t sample_loop(void)
 /* How many instructions after its overflow an interrupt arrives, to within a few. */
 static uint64_t interrupt_delay(void)
 {
-	struct perf_event_attr attr = user_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
+	struct perf_event_attr attr = perf_user_event(PERF_COUNT_HW_INSTRUCTIONS);
 	int fd;
 
 	/* With a limit of one overflow, the handler stops the event. */
 	attr.sample_period = PERIOD;
-	fd = open_event(&attr);
+	fd = open_event(attr);
 	ioctl(fd, PERF_EVENT_IOC_REFRESH, 1);
 	run_loop(fd, ROUNDS);
 	return read_and_close(fd) - PERIOD;
@@ -71,7 +72,7 @@ FIXTURE(machine) {};
 
 FIXTURE_SETUP(machine)
 {
-	ASSERT_TRUE(pin_to(0));
+	pin_to_cpu(0);
 }
 
 FIXTURE_TEARDOWN(machine)
@@ -87,6 +88,8 @@ TEST_F(machine, meter_tallies_instructions_and_accesses)
 	struct meter before = meter_now(), after;
 	uint64_t rounds = ROUNDS;
 
+	/* The meter would count any other task that got this CPU. */
+	must(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }));
 	/* Two readings with nothing between them but the loop and three moves. */
 	after = before;
 	__asm__ volatile("mov %[leaf], %%eax; xor %%ecx, %%ecx; mov %[before], %%rdi; cpuid;"
@@ -263,12 +266,12 @@ TEST_F(machine, stale_state)
 
 TEST_F(machine, hotplug_keeps_the_registers_and_suspend_resets_them)
 {
-	const char *online = "/sys/devices/system/cpu/cpu1/online";
+	const char *online = cpu_online_file(1);
 
 	guest_wrmsr(0, COUNTER(2), 42);
 	guest_wrmsr(1, COUNTER(2), 43);
-	ASSERT_TRUE(guest_write_file(online, "0"));
-	ASSERT_TRUE(guest_write_file(online, "1"));
+	must(write_number(online, 0));
+	must(write_number(online, 1));
 	EXPECT_EQ(43, msr_on(1, COUNTER(2)));
 
 	ASSERT_TRUE(guest_suspend());

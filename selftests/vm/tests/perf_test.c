@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The emulator's guard: Linux's own driver accepts the shape, and gets known answers from it. */
-#include <errno.h>
 #include <kselftest_harness.h>
 #include <sys/mman.h>
 
@@ -11,17 +10,14 @@
 #define NO_EVENT	0xff
 
 /* On a hybrid, a generic event has to name the core type. Odd CPUs are the small ones. */
-static struct perf_event_attr generic_event(uint64_t event, unsigned int cpu)
+static struct perf_event_attr generic_event(enum perf_hw_id event, unsigned int cpu)
 {
-	FILE *file = cpu % 2 ? fopen("/sys/bus/event_source/devices/cpu_atom/type", "re") : NULL;
-	char type[16] = "0";
+	long type = cpu % 2 ? read_number("/sys/bus/event_source/devices/cpu_atom/type") : -1;
+	struct perf_event_attr attr = perf_user_event(event);
 
-	if (file) {
-		if (!fgets(type, sizeof(type), file))
-			abort();
-		fclose(file);
-	}
-	return user_event(PERF_TYPE_HARDWARE, event | strtoull(type, NULL, 10) << 32);
+	if (type >= 0)
+		attr.config |= (uint64_t)type << 32;
+	return attr;
 }
 
 FIXTURE(on_cpu) {};
@@ -31,7 +27,7 @@ FIXTURE_VARIANT_ADD(on_cpu, 1) { 1 };
 
 FIXTURE_SETUP(on_cpu)
 {
-	ASSERT_TRUE(pin_to(variant->cpu));
+	pin_to_cpu(variant->cpu);
 }
 
 FIXTURE_TEARDOWN(on_cpu)
@@ -61,7 +57,7 @@ TEST_F(on_cpu, samples_follow_the_overflowing_instruction)
 
 	attr.sample_period = period;
 	attr.sample_type = PERF_SAMPLE_IP;
-	fd = open_event(&attr);
+	fd = open_event(attr);
 	ASSERT_LE(0, fd);
 	page = mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	ASSERT_NE(MAP_FAILED, page);
@@ -83,11 +79,9 @@ static void *untouched_pages(size_t pages)
 	return mmap(NULL, pages * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
-static int open_generic(uint64_t event, unsigned int cpu)
+static int open_generic(enum perf_hw_id event, unsigned int cpu)
 {
-	struct perf_event_attr attr = generic_event(event, cpu);
-
-	return open_event(&attr);
+	return open_event(generic_event(event, cpu));
 }
 
 TEST_F(on_cpu, faulting_and_repeating_instructions_count_once)
@@ -112,10 +106,11 @@ TEST_F(on_cpu, faulting_and_repeating_instructions_count_once)
 
 TEST(stand_ins_differ_and_one_event_never_fires)
 {
+	struct perf_event_attr silent = perf_user_event(0);
 	uint64_t counts[PERF_COUNT_HW_MAX];
 	unsigned int offered = 0;
 
-	ASSERT_TRUE(pin_to(0));
+	pin_to_cpu(0);
 	for (unsigned int event = 0; event < PERF_COUNT_HW_MAX; event++) {
 		uint64_t count = count_loop(generic_event(event, 0), ROUNDS / 10);
 
@@ -129,7 +124,9 @@ TEST(stand_ins_differ_and_one_event_never_fires)
 			EXPECT_NE(counts[i], count) TH_LOG("event %u", event);
 		counts[offered++] = count;
 	}
-	EXPECT_EQ(0, count_loop(user_event(PERF_TYPE_RAW, NO_EVENT), ROUNDS / 10));
+	silent.type = PERF_TYPE_RAW;
+	silent.config = NO_EVENT;
+	EXPECT_EQ(0, count_loop(silent, ROUNDS / 10));
 }
 
 TEST_HARNESS_MAIN
