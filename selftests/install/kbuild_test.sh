@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# The other ways to build: kbuild alone, and the library without libpfm.
+# The other ways to build: kbuild alone, and the tools without libpfm.
 
 # shellcheck source=selftests/install/tap.sh
 . "$(dirname "$0")/tap.sh"
@@ -53,14 +53,15 @@ with_clang()
 	readelf -p .comment pmuctl.ko | grep clang
 }
 
-library_stands_alone()
+without_libpfm()
 {
-	make -s library O="$scratch/out" LIBPFM=0 CFLAGS=-O0 WERROR=1
+	make -s tools O="$scratch/out" LIBPFM=0 CFLAGS=-O0 WERROR=1
 	test -z "$(strings "$scratch/out/lib/libpmuctl.so" | grep -E 'libpfm\.so|^pfm_')"
+	"$scratch/out/bin/pmuctl" list --raw-dump | grep -w instructions
 	test -z "$(readelf -d "$scratch/out/lib/libpmuctl.so" | grep NEEDED | grep -vE '\[(lib[cm]\.|ld-)')"
 }
 
 check "make -C KERNEL M=\$PWD, with gcc" with_gcc
 check "make -C KERNEL M=\$PWD, with clang" with_clang
-check "the library builds without libpfm" library_stands_alone
+check "the tools build without libpfm, and the library then needs only libc" without_libpfm
 finish

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Sampling by frequency, by the clock, of several events, and far too often. */
-#include <sys/time.h>
-
+/* Sampling by frequency, by the clock, and of several events. */
 #include "common/harness.h"
 #include "common/phases.h"
 
@@ -164,85 +162,6 @@ TEST(sampled_events_that_take_turns)
 	counted_spin(mon.fd, 8000000);
 	EXPECT_ACCOUNTED(&capture, 1);
 	EXPECT_GT(capture.delivered, 0);
-}
-
-static volatile sig_atomic_t interrupted;
-
-static void note_signal(int signal)
-{
-	interrupted = true;
-}
-
-TEST(storm_is_throttled_and_recorded)
-{
-	const struct pmuctl_throttle *throttle;
-	uint64_t turns = 0;
-
-	NEED(NEED_SAMPLING | NEED_ROOT);
-	request(0);
-	mon.config.ring_size = 4 << 20;
-	mon_add_loop_events(&mon);
-	sample_generic(PMUCTL_CYCLES, 0, device_info(-1).min_period);
-	capture_open(&capture, &mon);
-
-	/* The task gets on with its work, and a signal reaches it. */
-	signal(SIGALRM, note_signal);
-	must(setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 40000 }, NULL));
-	while (!interrupted || turns < 2) {
-		counted_spin(mon.fd, 3000000);
-		turns++;
-	}
-
-	EXPECT_ACCOUNTED(&capture, 1);
-	/* The signal's handler adds a return. */
-	EXPECT_NEAR(mon.counts[1].value, turns * 3000000,
-		    1 + count_tolerance(turns * 3000000) * (1 + capture.delivered / 1000));
-	EXPECT_GT(capture.throttled, capture.delivered);
-	/* More than one: sampling resumed. */
-	EXPECT_GT(capture_count(&capture, PMUCTL_RECORD_THROTTLE), machine_has(NEED_CLOCK));
-	for_each_record(throttle, &capture, PMUCTL_RECORD_THROTTLE)
-		EXPECT_EQ(2, throttle->event);
-}
-
-TEST(throttle_ends_with_its_monitor)
-{
-	NEED(NEED_SAMPLING | NEED_ROOT | NEED_CLOCK);
-	request(0);
-	sample_generic(PMUCTL_CYCLES, 0, device_info(-1).min_period);
-	capture_open(&capture, &mon);
-	counted_spin(mon.fd, 1000000);
-	capture_drain(&capture);
-	ASSERT_GT(capture.throttled, 0);
-	capture_close(&capture);
-
-	sleep_ns(100 * MILLISECOND);
-	request(0);
-	sample_generic(PMUCTL_INSTRUCTIONS, USER_ONLY, 100000);
-	capture_open(&capture, &mon);
-	counted_spin(mon.fd, 500000);
-	capture_drain(&capture);
-	EXPECT_EQ(10, capture.delivered);
-}
-
-TEST(throttle_does_not_outlive_its_storm)
-{
-	NEED(NEED_SAMPLING | NEED_ROOT | NEED_CLOCK);
-	request(0);
-	sample_generic(PMUCTL_CYCLES, 0, device_info(-1).min_period);
-	capture_open(&capture, &mon);
-	while (!capture.throttled) {
-		counted_spin(mon.fd, 100000);
-		capture_drain(&capture);
-	}
-	capture_close(&capture);
-	sleep_ns(200 * MILLISECOND);
-
-	request(0);
-	sample_generic(PMUCTL_BRANCHES, USER_ONLY, 100000);
-	capture_open(&capture, &mon);
-	counted_spin(mon.fd, 1050000);
-	capture_drain(&capture);
-	EXPECT_EQ(10, capture.delivered);
 }
 
 TEST_HARNESS_MAIN

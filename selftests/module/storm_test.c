@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0
+/* However often samples are asked for, the CPU gets on with its work, and says what it skipped. */
+#include <sys/time.h>
+
+#include "common/harness.h"
+#include "common/modules.h"
+
+#define NR_CLOCK_MONITORS 100
+
+static struct capture capture;
+static struct mon mon;
+
+static void request(void)
+{
+	pin_to_cpu(test_cpu(0));
+	mon_init(&mon, PMUCTL_TARGET_THREAD, 0, 0);
+}
+
+/* It counts the kernel too, and so the interrupts that it causes. */
+static void add_storm(void)
+{
+	mon_add_sampled(&mon, PMUCTL_TYPE_GENERIC, PMUCTL_CYCLES, 0, device_info(-1).min_period);
+}
+
+static volatile sig_atomic_t interrupted;
+
+static void note_signal(int signal)
+{
+	interrupted = true;
+}
+
+TEST(storm_is_throttled_and_recorded)
+{
+	const struct pmuctl_throttle *throttle;
+	uint64_t turns = 0;
+
+	NEED(NEED_SAMPLING | NEED_ROOT);
+	request();
+	mon.config.ring_size = 4 << 20;
+	mon_add_loop_events(&mon);
+	add_storm();
+	capture_open(&capture, &mon);
+
+	/* The task gets on with its work, and a signal reaches it. */
+	signal(SIGALRM, note_signal);
+	must(setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 40000 }, NULL));
+	while (!interrupted || turns < 2) {
+		counted_spin(mon.fd, 3000000);
+		turns++;
+	}
+
+	EXPECT_ACCOUNTED(&capture, 1);
+	/* The signal's handler adds a return. */
+	EXPECT_NEAR(mon.counts[1].value, turns * 3000000,
+		    1 + count_tolerance(turns * 3000000) * (1 + capture.delivered / 1000));
+	EXPECT_GT(capture.throttled, capture.delivered);
+	/* More than one: sampling resumed. */
+	EXPECT_GT(capture_count(&capture, PMUCTL_RECORD_THROTTLE), machine_has(NEED_CLOCK));
+	for_each_record(throttle, &capture, PMUCTL_RECORD_THROTTLE)
+		EXPECT_EQ(2, throttle->event);
+}
+
+TEST(throttle_does_not_outlive_its_storm)
+{
+	NEED(NEED_SAMPLING | NEED_ROOT | NEED_CLOCK);
+	request();
+	add_storm();
+	capture_open(&capture, &mon);
+	while (!capture.throttled) {
+		counted_spin(mon.fd, 100000);
+		capture_drain(&capture);
+	}
+	capture_close(&capture);
+	sleep_ns(200 * MILLISECOND);
+
+	request();
+	mon_add_sampled(&mon, PMUCTL_TYPE_GENERIC, PMUCTL_BRANCHES, USER_ONLY, 100000);
+	capture_open(&capture, &mon);
+	counted_spin(mon.fd, 1050000);
+	capture_drain(&capture);
+	EXPECT_EQ(10, capture.delivered);
+}
+
+/* Each NMI lasts many periods after the module has done with it, so the next is waiting. */
+TEST(storm_outside_the_handler)
+{
+	int module;
+
+	NEED(NEED_SAMPLING | NEED_UNLOAD | NEED_CLOCK);
+	module = open_module_file("pmuctl_slow_nmi.ko");
+	if (module < 0)
+		SKIP(return, "needs pmuctl_slow_nmi.ko");
+	load_module(module);
+	request();
+	mon_add_loop_events(&mon);
+	add_storm();
+	capture_open(&capture, &mon);
+	counted_spin(mon.fd, 10000000);
+	unload_module("pmuctl_slow_nmi");
+
+	EXPECT_LOOP(mon_read(&mon), 10000000);
+	EXPECT_ACCOUNTED(&capture, 1);
+	EXPECT_GT(capture.throttled, 0);
+}
+
+/* A tick goes through every monitor, which takes longer than the period of the one that samples. */
+TEST(storm_of_clock_ticks)
+{
+	static struct mon idle[NR_CLOCK_MONITORS];
+
+	NEED(NEED_CLOCK);
+	pin_to_cpu(test_cpu(0));
+	for (int i = 0; i < NR_CLOCK_MONITORS; i++) {
+		mon_init(&idle[i], PMUCTL_TARGET_THREAD, 0, 0);
+		idle[i].config.ring_size = 4096;
+		while (idle[i].config.nr_events < 8)
+			mon_add_sampled(&idle[i], PMUCTL_TYPE_SOFTWARE, PMUCTL_TASK_CLOCK, USER_ONLY,
+					1000 * SECOND);
+		mon_configure(&idle[i]);
+		mon_start(&idle[i]);
+	}
+	request();
+	mon_add_sampled(&mon, PMUCTL_TYPE_SOFTWARE, PMUCTL_TASK_CLOCK, USER_ONLY,
+			device_info(-1).min_clock_period);
+	capture_open(&capture, &mon);
+	counted_spin(mon.fd, 25000000);
+	capture_drain(&capture);
+
+	/* An instruction takes a nanosecond, and sampling may have a quarter of the time. */
+	EXPECT_BETWEEN(mon_read(&mon)->time_enabled, 50 * MILLISECOND, 50 * MILLISECOND * 4 / 3);
+	EXPECT_GT(capture.throttled, 0);
+}
+
+TEST_HARNESS_MAIN
