@@ -12,15 +12,16 @@ SLACK = 5000    # instructions that a C program or a shell runs around a loop
 @scene("""
 try plain pmuctl stat -x, -e instructions:u,branches:u loop 1000000
 try group pmuctl stat -x, -e '{instructions,r00c0}:u' -- loop 12345
-try flag pmuctl stat -x, --all-user -e instructions loop 1000
+try flag pmuctl stat -x, --all-user -e instructions,r00c0:uk loop 1000
 try modes pmuctl stat -x, -e instructions:u,instructions:k,instructions loop 1000
 try thrice pmuctl stat -x, -r 3 -e instructions:u loop 1000
 try table pmuctl stat -e instructions:u loop 1000000
 """)
 def exact_loop(files):
     equal(files.counts("plain"), {"instructions:u": 2000000, "branches:u": 1000000})
-    equal(list(files.counts("group").values()), [24690, 24690])
-    equal(files.counts("flag"), {"instructions": 2000})
+    # The name says the modes however they were chosen, since compare goes by it.
+    equal(files.counts("group"), {"instructions:u": 24690, "r00c0:u": 24690})
+    equal(files.counts("flag"), {"instructions:u": 2000, "r00c0:u": 2000})
     user, kernel, both = files.counts("modes").values()
     equal(user, 2000)
     # Counters start and stop one after the other, in kernel mode.
@@ -237,7 +238,10 @@ TWELVE = ",".join(["branches:u"] * 12)
 
 
 @scene(f"""
+# The CPUs share one clock, so work on the other would take instructions from a turn.
+echo 0 >/sys/devices/system/cpu/cpu1/online
 try csv pmuctl stat -x, --bounds -e {TWELVE},cs loop 150000000
+echo 1 >/sys/devices/system/cpu/cpu1/online
 try table pmuctl stat -e {TWELVE},branch-misses:u loop 150000000
 try brief pmuctl stat -j --bounds -e {TWELVE} loop 1000
 try pinned pmuctl stat -x, --bounds -e branches:uD,{TWELVE} loop 20000000

@@ -169,7 +169,7 @@ TEST(on_a_hybrid_cpu_a_restricted_event_gets_a_counter_that_counts_it)
 	pin_to_cpu(test_cpu(0));
 	monitor = open_monitor("{" TWICE(TWICE("branches")) ",L1-dcache-loads}:u", 0);
 	counted_spin(pmuctl_fd(monitor), 100000);
-	EXPECT_STREQ("cpu_core/L1-dcache-loads/", pmuctl_monitor_event_name(monitor, 4));
+	EXPECT_STREQ("cpu_core/L1-dcache-loads/u", pmuctl_monitor_event_name(monitor, 4));
 	EXPECT_EQ(PMUCTL_COUNT_EXACT, counts_of(monitor)[4].status);
 	EXPECT_GT(counts_of(monitor)[4].value, 0);
 }

@@ -106,9 +106,11 @@ TEST(groups)
 {
 	EXPECT_LIST("cs,{cycles,instructions}:u,{ r1 , r2:k }:uD,r3",
 		    { "cs", SOFT, PMUCTL_CONTEXT_SWITCHES },
-		    { "cycles", GENERIC, PMUCTL_CYCLES, U },
-		    { "instructions", GENERIC, PMUCTL_INSTRUCTIONS, U | GROUPED },
-		    { "r1", RAW, 1, U | PINNED }, { "r2:k", RAW, 2, GROUPED }, { "r3", RAW, 3 });
+		    { "cycles:u", GENERIC, PMUCTL_CYCLES, U },
+		    { "instructions:u", GENERIC, PMUCTL_INSTRUCTIONS, U | GROUPED },
+		    { "r1:u", RAW, 1, U | PINNED }, { "r2:uk", RAW, 2, GROUPED }, { "r3", RAW, 3 });
+	EXPECT_LIST("{r1:D,cpu/event=2/,r3:k}:k", { "r1:Dk", RAW, 1, K | PINNED },
+		    { "cpu/event=2/k", RAW, 2, K | GROUPED }, { "r3:k", RAW, 3, K | GROUPED });
 	EXPECT_LIST("{r1,r2:D}", { "r1", RAW, 1, PINNED }, { "r2:D", RAW, 2, GROUPED });
 }
 

@@ -45,16 +45,27 @@ void pmuctl__events_truncate(struct pmuctl_events *events, unsigned int count)
 	}
 }
 
-int pmuctl__name_add_modifiers(struct named_event *event, const char *letters)
+int pmuctl__name_modes(struct named_event *event)
 {
-	/* perf writes cycles:u, but cpu/event=0x3c/u. */
-	bool colon = !event->name[event->stem] && event->name[event->stem - 1] != '/';
-	char *name;
+	uint32_t filter = event->event.flags & MODE_FILTER;
+	char others[EVENT_NAME_SIZE], *end = others, *name;
 
-	if (asprintf(&name, "%s%s%s", event->name, colon ? ":" : "", letters) < 0)
+	/* The module refuses an event that has no mode left. */
+	if (filter == event->named_filter || filter == MODE_FILTER)
+		return 0;
+	for (const char *c = event->name + event->stem; *c; c++)
+		if (!strchr(":uk", *c))
+			*end++ = *c;
+	*end = '\0';
+	/* perf writes cycles:u, but cpu/event=0x3c/u. */
+	if (asprintf(&name, "%.*s%s%s%s%s", (int)event->stem, event->name,
+		     event->name[event->stem - 1] == '/' ? "" : ":", others,
+		     filter & PMUCTL_EVENT_EXCLUDE_USER ? "" : "u",
+		     filter & PMUCTL_EVENT_EXCLUDE_KERNEL ? "" : "k") < 0)
 		return -ENOMEM;
 	free(event->name);
 	event->name = name;
+	event->named_filter = filter;
 	return 0;
 }
 

@@ -21,6 +21,7 @@ struct named_event {
 	char *name;
 	size_t stem;			/* bytes of @name before the modifiers */
 	bool mode_given;		/* the user said u, k or both */
+	uint32_t named_filter;		/* the bits of MODE_FILTER that @name stands for */
 	uint32_t unsupported;		/* the reason, if the library knows of no encoding */
 };
 
@@ -73,8 +74,8 @@ int pmuctl__fail_device(struct pmuctl_error *error, int code);
 /* Copies @event, and takes over its name even on failure. */
 int pmuctl__events_append(struct pmuctl_events *events, const struct named_event *event);
 void pmuctl__events_truncate(struct pmuctl_events *events, unsigned int count);
-/* Adds letters to the modifiers in the event's name. */
-int pmuctl__name_add_modifiers(struct named_event *event, const char *letters);
+/* Results are matched by name, so make it say the modes that the event now counts. */
+int pmuctl__name_modes(struct named_event *event);
 
 /* monitor.c */
 

@@ -74,19 +74,18 @@ const struct pmuctl_info *pmuctl_monitor_info(const struct pmuctl_monitor *monit
 	return info;
 }
 
-static int narrow_to_user_mode(const struct pmuctl_monitor *monitor, struct named_event *named)
+static void narrow_to_user_mode(const struct pmuctl_monitor *monitor, struct named_event *named)
 {
 	struct pmuctl_event *event = &named->event;
 
 	if (named->mode_given || (event->flags & MODE_FILTER))
-		return 0;
+		return;
 	if (is_undivided(event) ||
 	    (event->type == PMUCTL_TYPE_SOFTWARE && !(event->flags & PMUCTL_EVENT_SAMPLE)))
-		return 0;
+		return;
 	if (pmuctl_monitor_info(monitor)->flags & PMUCTL_INFO_PRIVILEGED)
-		return 0;
+		return;
 	event->flags |= PMUCTL_EVENT_EXCLUDE_KERNEL;
-	return pmuctl__name_add_modifiers(named, "u");
 }
 
 static int tie_to_performance_cores(const struct pmuctl_monitor *monitor, struct named_event *named)
@@ -130,8 +129,10 @@ static int adopt_events(struct pmuctl_monitor *monitor, const struct pmuctl_even
 
 		*named = events->all[i];
 		named->name = strdup(named->name);
-		if (!named->name || tie_to_performance_cores(monitor, named) ||
-		    narrow_to_user_mode(monitor, named))
+		if (!named->name || tie_to_performance_cores(monitor, named))
+			return -ENOMEM;
+		narrow_to_user_mode(monitor, named);
+		if (pmuctl__name_modes(named))
 			return -ENOMEM;
 	}
 	return 0;

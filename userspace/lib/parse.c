@@ -89,6 +89,7 @@ static int append(struct parser *parser, struct named_event *named, const char *
 	named->event.flags |= parser->flags;
 	named->stem = strlen(stem);
 	apply_modifiers(named, modifiers);
+	named->named_filter = named->mode_given ? named->event.flags & MODE_FILTER : 0;
 	if (asprintf(&named->name, "%s%s", stem, modifiers) < 0 ||
 	    pmuctl__events_append(parser->events, named))
 		return pmuctl__fail_memory(parser->error);
@@ -260,11 +261,8 @@ static int parse_list(struct parser *parser, int (*parse_one)(struct parser *par
 	}
 }
 
-/*
- * Make a group of the events from @first on. Its leader is pinned for all of them.
- * As in perf, a group's modifiers do not show in its members' names.
- */
-static void join_group(struct parser *parser, unsigned int first, const char *letters)
+/* Make a group of the events from @first on. Its leader is pinned for all of them. */
+static int join_group(struct parser *parser, unsigned int first, const char *letters)
 {
 	struct named_event *leader = &parser->events->all[first];
 
@@ -272,12 +270,15 @@ static void join_group(struct parser *parser, unsigned int first, const char *le
 		struct named_event *member = &parser->events->all[i];
 
 		apply_modifiers(member, letters);
+		if (pmuctl__name_modes(member))
+			return pmuctl__fail_memory(parser->error);
 		if (member == leader)
 			continue;
 		leader->event.flags |= member->event.flags & PMUCTL_EVENT_PINNED;
 		member->event.flags &= ~PMUCTL_EVENT_PINNED;
 		member->event.flags |= PMUCTL_EVENT_GROUPED;
 	}
+	return 0;
 }
 
 static int parse_item(struct parser *parser)
@@ -305,9 +306,7 @@ static int parse_item(struct parser *parser)
 						 parser->error);
 	}
 	skip_spaces(parser);
-	if (!result)
-		join_group(parser, first, letters);
-	return result;
+	return result ? result : join_group(parser, first, letters);
 }
 
 /* Only now are the modes known, since a group's come after its members. */

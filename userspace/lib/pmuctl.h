@@ -111,7 +111,7 @@ int pmuctl_events_add(struct pmuctl_events *events, const char *text, uint32_t f
 /** pmuctl_events_count() - How many events the list has. */
 unsigned int pmuctl_events_count(const struct pmuctl_events *events);
 
-/** pmuctl_events_name() - The event as the user spelt it, or NULL past the end. */
+/** pmuctl_events_name() - The event as it was spelt, with its group's modes; NULL past the end. */
 const char *pmuctl_events_name(const struct pmuctl_events *events, unsigned int index);
 
 /**
@@ -180,7 +180,8 @@ struct pmuctl_monitor;
  * Without CAP_PERFMON, hardware events and sampled clocks that name no mode are
  * narrowed to user mode. On a hybrid CPU, a raw or model-specific event that
  * names no core type is tied to the performance cores. The event's name in the
- * monitor then says so, as "cycles:u" or "cpu_core/r00c4/".
+ * monitor then says so, as "cycles:u" or "cpu_core/r00c4/". It also shows a mode
+ * that was chosen through the event's flags.
  */
 struct pmuctl_monitor *pmuctl_open(const struct pmuctl_events *events,
 				   const struct pmuctl_config *config, struct pmuctl_error *error);
