@@ -54,6 +54,24 @@ def test_module_loaded_during_the_run():
              "pmuctl_example")
 
 
+def test_module_rebuilt_before_the_recorder_looks():
+    yield SETUP + r"""
+    printf '\4\0\0\0\24\0\0\0\3\0\0\0GNU\0another build id....' >note
+    objcopy --redefine-sym example_hot=rebuilt_hot --update-section .note.gnu.build-id=note \
+        $module rebuilt.ko
+    krec running sh -c "kill -STOP \$PPID
+        insmod $module; call_driver hot 5000000 1; rmmod pmuctl_example
+        insmod rebuilt.ko; call_driver hot 2500000 1; kill -CONT \$PPID"
+    cat /proc/kallsyms >/tmp/kallsyms; fold running; rmmod pmuctl_example
+    cp running.data listed.data; fold listed --kallsyms /tmp/kallsyms
+    """
+    for name in "running", "listed":
+        found = stacks(name, warning="no names for module [pmuctl_example] (build id not recorded)")
+        near(sum(ending_in(found, "rebuilt_hot").values()), SAMPLES, TOLERANCE)
+        near(sum(count for stack, count in found.items()
+                 if re.search(r";\[pmuctl_example\]\+\w+$", stack)), 2 * SAMPLES, 2 * TOLERANCE)
+
+
 def test_idle_time():
     yield "keep idle pmuctl record -g -a -e cpu-clock -F 1000 -o idle.data sleep 0.2; fold idle"
     summary("idle", ...)

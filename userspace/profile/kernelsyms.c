@@ -172,6 +172,12 @@ static bool try_by_digest(struct search *search, const struct kallsyms_part *par
 	       take_part(search, part, part->anchor - (place->note.anchor - place->start));
 }
 
+/* A module that left before the recorder could take its digest may have had a successor. */
+static bool may_use_kallsyms(const struct search *search)
+{
+	return search->place->note.magic || !search->finder->kernel.note.magic;
+}
+
 static bool try_given_kallsyms(struct search *search)
 {
 	struct kernel_symbols *finder = search->finder;
@@ -184,7 +190,7 @@ static bool try_given_kallsyms(struct search *search)
 	if (try_by_digest(search, part))
 		return true;
 	/* perf stores no digest, so the most that can be asked for is the same addresses. */
-	if (part && !place->note.magic && kernel->anchor == finder->kernel.start &&
+	if (part && !finder->kernel.note.magic && kernel->anchor == finder->kernel.start &&
 	    (kernel->end == end || kernel->data_end == end) &&
 	    part->anchor - place->start < place->length) {
 		if (part == kernel)
@@ -194,7 +200,7 @@ static bool try_given_kallsyms(struct search *search)
 	}
 	if (finder->given.error && search->binary->kind == BINARY_KERNEL)
 		warn(search, "%s is not used: it is not a copy of /proc/kallsyms made by root", path);
-	else if (part)
+	else if (part && may_use_kallsyms(search))
 		warn(search, "%s is not used for %s: it is not from the build that was recorded",
 		     path, search->name);
 	return false;
@@ -251,7 +257,7 @@ static void find_kernel(struct search *search)
 static void find_module(struct search *search)
 {
 	const struct symbol_sources *sources = search->finder->sources;
-	const char *rejected = NULL;
+	const char *rejected = NULL, *remedy;
 	char id[BUILD_ID_TEXT_SIZE];
 
 	/* The file gives sizes, so it is best; but looking for it is slow unless we are told where. */
@@ -262,8 +268,13 @@ static void find_module(struct search *search)
 	if (rejected)
 		warn(search, "%s is not used: it %s", rejected, try_elf(search, rejected));
 	build_id_text(&search->binary->id.build_id, id);
+	if (may_use_kallsyms(search))
+		remedy = *id ? "give --modules or --kallsyms" : ONLY_KALLSYMS;
+	else
+		remedy = *id ? "give --modules" :
+			       "it left before the recorder saw it; keep it loaded for longer";
 	warn(search, "no names for module %s (build id %s): %s", search->name,
-	     *id ? id : "not recorded", *id ? "give --modules or --kallsyms" : ONLY_KALLSYMS);
+	     *id ? id : "not recorded", remedy);
 }
 
 uint64_t kernel_symbols_load(struct kernel_symbols *finder, const struct binary *binary,

@@ -124,30 +124,39 @@ static struct kernel_mapping describe(const struct kernel_layout *layout, size_t
 }
 
 int kernel_layout_scan(struct kernel_layout *layout,
-		       void (*found)(const struct kernel_mapping *mapping, void *context),
+		       bool (*found)(const struct kernel_mapping *mapping, void *context),
 		       void *context)
 {
 	struct kernel_layout now = list_parts();
 	struct kallsyms kallsyms = { 0 };
 	int error = 0;
 
-	for (size_t i = 0; i < now.count && !error; i++) {
+	for (size_t i = 0; i < now.count; i++) {
 		struct kernel_mapping mapping;
 
 		if (seen_before(layout, &now.mappings[i]))
 			continue;
 		if (!kallsyms.count)
 			error = kallsyms_read(&kallsyms, "/proc/kallsyms");
-		if (!error) {
-			mapping = describe(&now, i, &kallsyms);
-			found(&mapping, context);
-		}
+		if (error)
+			break;
+		mapping = describe(&now, i, &kallsyms);
+		if (!found(&mapping, context))
+			kernel_layout_forget(&now, mapping.path);
 	}
 	kallsyms_clear(&kallsyms);
 	kernel_layout_clear(error ? &now : layout);
 	if (!error)
 		*layout = now;
 	return error;
+}
+
+void kernel_layout_forget(struct kernel_layout *layout, const char *path)
+{
+	/* The place stays, since it limits the length of a neighbour. */
+	for (size_t i = 0; i < layout->count; i++)
+		if (!strcmp(layout->mappings[i].path, path))
+			layout->mappings[i].path[0] = '\0';
 }
 
 void kernel_layout_clear(struct kernel_layout *layout)

@@ -29,7 +29,8 @@ struct kernel_layout {
 /**
  * kernel_layout_scan() - report the parts of the running kernel that are new
  * @layout: what earlier scans have seen
- * @found: called for the kernel on the first scan, and for each module not seen before
+ * @found: called for the kernel on the first scan, and for each module not seen
+ *	before; returns false to be called for it again by the next scan
  * @context: passed to @found
  *
  * Reads only /proc/modules unless something is new, so it can be called often.
@@ -38,8 +39,11 @@ struct kernel_layout {
  * Return: 0, or an error of kallsyms_read().
  */
 int kernel_layout_scan(struct kernel_layout *layout,
-		       void (*found)(const struct kernel_mapping *mapping, void *context),
+		       bool (*found)(const struct kernel_mapping *mapping, void *context),
 		       void *context);
+
+/* Have the next scan report module @path, even if it has the place of the one before it. */
+void kernel_layout_forget(struct kernel_layout *layout, const char *path);
 
 void kernel_layout_clear(struct kernel_layout *layout);
 

@@ -1,17 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * A scan of the running kernel gives all that a report needs, but it shows the
- * present. A module's record is of its own time, but has only a name and a place.
+ * A module's record is of its own time, but has only a name and a place. /sys and
+ * /proc have all else that a report needs, but show the present, when another
+ * build may have that name. A record is written before its module shows there.
+ * So what was read is of the last record taken, if the rings hold no later one.
  */
 #include <errno.h>
 
 #include "recorder.h"
 
-static void write_part(const struct kernel_mapping *mapping, void *context)
+static bool write_part(const struct kernel_mapping *mapping, void *context)
 {
 	struct recorder *recorder = context;
 
 	writer_add_kernel_mapping(&recorder->writer, recorder->kernel.time, mapping);
+	return true;
 }
 
 void kernel_record_layout(struct recorder *recorder)
@@ -26,49 +29,67 @@ void kernel_record_layout(struct recorder *recorder)
 			    strerror(-error));
 }
 
-static void stop_awaiting(struct recorded_kernel *kernel, size_t index)
+/* Any record may be among the lost. Once the loss has been taken, the present is all we have. */
+static bool loss_is_ahead(const struct recorder *recorder)
 {
-	kernel->awaited[index] = kernel->awaited[--kernel->awaited_count];
+	return !recorder->doubts_mappings && merge_totals(&recorder->merge).lost_records;
 }
 
-/* Any other module that a scan finds was loaded after the record in hand, and has its own. */
-static void write_if_awaited(const struct kernel_mapping *mapping, void *context)
+/* Ask this after reading about a module, not before. */
+static bool is_latest(const struct recorder *recorder, const char *path)
+{
+	char name[KERNEL_NAME_SIZE];
+
+	snprintf(name, sizeof(name), "%.*s", (int)strlen(path) - 2, path + 1);
+	return !merge_has_module(&recorder->merge, name) && !loss_is_ahead(recorder);
+}
+
+/* Returns whether the module has got its build id just now. */
+static bool identify(const struct recorder *recorder, struct kernel_mapping *module)
+{
+	struct build_id id;
+
+	if (module->build_id.size)
+		return false;
+	id = kernel_build_id(module->path);
+	if (!id.size || !is_latest(recorder, module->path))
+		return false;
+	module->build_id = id;
+	return true;
+}
+
+static struct kernel_mapping *find_awaited(const struct recorded_kernel *kernel, const char *path)
+{
+	for (size_t i = 0; i < kernel->awaited_count; i++)
+		if (!strcmp(kernel->awaited[i].path, path))
+			return &kernel->awaited[i];
+	return NULL;
+}
+
+static bool write_if_latest(const struct kernel_mapping *mapping, void *context)
 {
 	struct recorder *recorder = context;
 	struct recorded_kernel *kernel = &recorder->kernel;
+	struct kernel_mapping *awaited = find_awaited(kernel, mapping->path);
+	struct kernel_mapping described = *mapping;
 
-	for (size_t i = 0; i < kernel->awaited_count; i++) {
-		const struct awaited_module *module = &kernel->awaited[i];
-		struct kernel_mapping described = *mapping;
-
-		if (module->start != mapping->start || strcmp(module->path, mapping->path) != 0)
-			continue;
-		described.length = module->length;
-		write_part(&described, recorder);
-		stop_awaiting(kernel, i);
-		return;
+	if (!is_latest(recorder, mapping->path))
+		return false;
+	if (awaited && awaited->start == mapping->start) {
+		/* The record has the length of the code alone, and the module may just have left. */
+		described.length = awaited->length;
+		if (!described.build_id.size)
+			described.build_id = awaited->build_id;
 	}
+	if (awaited)
+		*awaited = kernel->awaited[--kernel->awaited_count];
+	return write_part(&described, recorder);
 }
 
-/* Make the next scan report a module again, even if it has the name and place of an old one. */
-static void forget_module(struct kernel_layout *layout, const char *path)
+static void scan(struct recorder *recorder)
 {
-	for (size_t i = 0; i < layout->count; i++)
-		if (!strcmp(layout->mappings[i].path, path))
-			layout->mappings[i].start = 0;
-}
-
-static void scan_for_awaited(struct recorder *recorder)
-{
-	struct recorded_kernel *kernel = &recorder->kernel;
-
-	for (size_t i = 0; i < kernel->awaited_count; i++)
-		forget_module(&kernel->layout, kernel->awaited[i].path);
-	kernel_layout_scan(&kernel->layout, write_if_awaited, recorder);
-	/* Those that have gone again will never be found. */
-	for (size_t i = kernel->awaited_count; i--;)
-		if (!kernel_build_id(kernel->awaited[i].path).size)
-			stop_awaiting(kernel, i);
+	if (!loss_is_ahead(recorder))
+		kernel_layout_scan(&recorder->kernel.layout, write_if_latest, recorder);
 }
 
 void kernel_record_module(struct recorder *recorder, const struct pmuctl_mapping *record,
@@ -76,20 +97,25 @@ void kernel_record_module(struct recorder *recorder, const struct pmuctl_mapping
 {
 	struct kernel_mapping mapping = { .start = record->start, .length = record->length };
 	struct recorded_kernel *kernel = &recorder->kernel;
-	struct awaited_module *module;
+	struct kernel_mapping *awaited;
 
 	if (kernel->hidden)
 		return;
 	snprintf(mapping.path, sizeof(mapping.path), "[%s]", name);
-	mapping.build_id = kernel_build_id(mapping.path);
+	identify(recorder, &mapping);
 	kernel->time = record->header.time;
 	write_part(&mapping, recorder);
 
-	kernel->awaited = xrealloc(kernel->awaited, (kernel->awaited_count + 1) * sizeof(*module));
-	module = &kernel->awaited[kernel->awaited_count++];
-	*module = (struct awaited_module){ .start = mapping.start, .length = mapping.length };
-	memcpy(module->path, mapping.path, sizeof(module->path));
-	scan_for_awaited(recorder);
+	awaited = find_awaited(kernel, mapping.path);
+	if (!awaited) {
+		kernel->awaited = xrealloc(kernel->awaited,
+					   (kernel->awaited_count + 1) * sizeof(*awaited));
+		awaited = &kernel->awaited[kernel->awaited_count++];
+	}
+	*awaited = mapping;
+	kernel_layout_forget(&kernel->layout, mapping.path);
+	if (mapping.build_id.size)
+		scan(recorder);
 }
 
 void kernel_catch_up(struct recorder *recorder, uint64_t time)
@@ -100,8 +126,10 @@ void kernel_catch_up(struct recorder *recorder, uint64_t time)
 		return;
 	kernel->scanned = true;
 	kernel->time = time;
-	if (recorder->doubts_mappings)
-		kernel_layout_scan(&kernel->layout, write_part, recorder);
-	else if (kernel->awaited_count)
-		scan_for_awaited(recorder);
+	/* A record can be taken before its module shows in /sys, and a scan waits for its init. */
+	for (size_t i = 0; i < kernel->awaited_count; i++)
+		if (identify(recorder, &kernel->awaited[i]))
+			write_part(&kernel->awaited[i], recorder);
+	if (recorder->doubts_mappings || kernel->awaited_count)
+		scan(recorder);
 }

@@ -4,6 +4,8 @@
 
 #include "merge.h"
 
+#define PREVIEW_SIZE	256	/* less than the smallest ring */
+
 struct merge_ring {
 	struct pmuctl_ring *shared;
 	size_t length;
@@ -144,34 +146,58 @@ const struct pmuctl_record *merge_next(struct merge *merge, uint32_t *cpu)
 	return merge->joined;
 }
 
-static bool ring_has_exec(const struct merge_ring *ring, uint64_t tail, uint32_t pid)
-{
+/* As much of a record as a look ahead needs. */
+union preview {
+	struct pmuctl_record header;
 	struct pmuctl_task_change change;
-	uint64_t head = load_head(ring);
+	char bytes[PREVIEW_SIZE];
+};
 
-	for (; tail != head; tail += change.header.size) {
-		copy_out(ring, tail, &change, sizeof(change.header));
-		if (!is_whole(ring, &change.header, head - tail))
-			break;
-		if (change.header.type != PMUCTL_RECORD_NAME || change.header.pid != pid)
-			continue;
-		copy_out(ring, tail, &change, sizeof(change));
-		if (change.flags & PMUCTL_TASK_EXEC)
-			return true;
+static bool look_ahead(const struct merge *merge, uint16_t type,
+		       bool (*matches)(const union preview *record, const void *wanted),
+		       const void *wanted)
+{
+	for (const struct merge_ring *ring = merge->rings; ring < merge->rings + merge->count; ring++) {
+		bool held = merge->holding && ring == merge->heap[0];
+		uint64_t at = ring->tail + (held ? ring->next.size : 0), head = load_head(ring);
+		union preview record;
+
+		for (; at != head; at += record.header.size) {
+			copy_out(ring, at, &record, sizeof(record.header));
+			if (!is_whole(ring, &record.header, head - at))
+				break;
+			if (record.header.type != type)
+				continue;
+			copy_out(ring, at, &record, sizeof(record));
+			if (matches(&record, wanted))
+				return true;
+		}
 	}
 	return false;
 }
 
+static bool is_exec_of(const union preview *record, const void *pid)
+{
+	return record->header.pid == *(const uint32_t *)pid &&
+	       record->change.flags & PMUCTL_TASK_EXEC;
+}
+
 bool merge_has_exec(const struct merge *merge, uint32_t pid)
 {
-	for (size_t i = 0; i < merge->count; i++) {
-		const struct merge_ring *ring = &merge->rings[i];
-		bool held = merge->holding && ring == merge->heap[0];
+	return look_ahead(merge, PMUCTL_RECORD_NAME, is_exec_of, &pid);
+}
 
-		if (ring_has_exec(ring, ring->tail + (held ? ring->next.size : 0), pid))
-			return true;
-	}
-	return false;
+/* A name that lies beyond the preview may be any. */
+static bool has_name(const union preview *record, const void *name)
+{
+	size_t at = record->header.payload;
+
+	return at >= sizeof(*record) || !strncmp(record->bytes + at, name, sizeof(*record) - at);
+}
+
+bool merge_has_module(const struct merge *merge, const char *name)
+{
+	return look_ahead(merge, PMUCTL_RECORD_MODULE, has_name, name);
 }
 
 struct merge_totals merge_totals(const struct merge *merge)

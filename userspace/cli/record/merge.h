@@ -45,6 +45,9 @@ const struct pmuctl_record *merge_next(struct merge *merge, uint32_t *cpu);
 /* Whether any record that is still to be taken, in this pass or later, is an exec of @pid. */
 bool merge_has_exec(const struct merge *merge, uint32_t pid);
 
+/* Likewise, whether one announces a module called @name. */
+bool merge_has_module(const struct merge *merge, const char *name);
+
 struct merge_totals merge_totals(const struct merge *merge);
 void merge_clear(struct merge *merge);
 

@@ -16,15 +16,9 @@
 #include "unwind.h"
 #include "writer.h"
 
-/* A module that was still starting up when it was last looked for. */
-struct awaited_module {
-	char path[KERNEL_NAME_SIZE];
-	uint64_t start, length;
-};
-
 struct recorded_kernel {
 	struct kernel_layout layout;
-	struct awaited_module *awaited;
+	struct kernel_mapping *awaited;	/* modules that have a record, but no scan has found */
 	size_t awaited_count;
 	uint64_t time;			/* for the records of a scan */
 	bool scanned;			/* in this round */
