@@ -71,7 +71,7 @@ def test_callers():
     equal(tree("hash"), ["  75.00%  hash", "  50.00%    parse", "  50.00%      main",
                          "  25.00%    check", "  25.00%      main"])
     equal(tree("hash", "--depth", "1", "--percent-limit", "30"), ["  75.00%  hash", "  50.00%    parse"])
-    contains(report(None, "--callers", "has", status=1).stderr, "no selected sample", "'hash'")
+    contains(report(None, "--callers", "has", status=255).stderr, "no selected sample", "'hash'")
 
 
 def test_filters():
@@ -88,9 +88,9 @@ def test_filters():
     result = report(None, "--comms", "other")
     contains(result.stdout, "1 of 5 samples", "50.00%")
     equal(shares(result), [("hot", "100.00%", "100.00%", 1)])
-    contains(report(None, "--comms", "absent", status=1).stderr, "none of the 5 samples")
+    contains(report(None, "--comms", "absent", status=255).stderr, "none of the 5 samples")
     no_cpus = example(fields=synthetic.FIELDS & ~synthetic.CPU)
-    contains(report(no_cpus, "--cpu", "0", status=1).stderr, "--sample-cpu")
+    contains(report(no_cpus, "--cpu", "0", status=255).stderr, "--sample-cpu")
 
 
 def test_events_are_never_added_together():
@@ -102,7 +102,7 @@ def test_events_are_never_added_together():
         equal((len(rows(first)), "other" in first, "other" in second), (4, False, True))
         equal(folded(None, warning="-e"), EXAMPLE)
         equal(folded(None, "-e", "cpu/event=0xc0,umask=0/"), {"p;main;other": 7})
-    contains(report(None, "-e", "absent", status=1).stderr, "cycles:u")
+    contains(report(None, "-e", "absent", status=255).stderr, "cycles:u")
 
 
 def test_cut_broken_and_lost_are_told():
@@ -182,7 +182,7 @@ def test_killed_recorder():
 def test_truncated_anywhere():
     whole = example().bytes()
     for size in [*range(8, len(whole), 23), len(whole) - 1]:
-        result = report(whole[:size], status=1)
+        result = report(whole[:size], status=255)
         contains(result.stderr, "perf.data", "truncated")
         equal(result.stdout, "")
 
@@ -200,10 +200,10 @@ def test_foreign_and_damaged_files():
                               (b"PERFILE2\x10" + bytes(99), "pipe"), (arm, "aarch64"),
                               (damaged, "damaged record at byte"), (stray, "damaged record"),
                               (huge, "2^64"), (packed, "without -z"), (Profile(), "no samples")]:
-        contains(report(contents, status=1).stderr, message)
+        contains(report(contents, status=255).stderr, message)
     os.mkfifo("fifo")
     for path, message in ("absent", "does not exist"), (".", "regular"), ("fifo", "regular"):
-        contains(report(None, "-i", path, status=1).stderr, message)
+        contains(report(None, "-i", path, status=255).stderr, message)
 
 
 def test_bad_options():
@@ -215,21 +215,21 @@ def test_bad_options():
                     ["--depth", "2", "--folded"], ["--depth", "2"], ["--title", "t"]):
         contains(report(None, *options, status=129).stderr, options[0])
     for option in "--vmlinux", "--kallsyms", "--modules", "--symfs", "--debug-dir":
-        contains(report(None, option, "absent", status=1).stderr, option, "absent")
+        contains(report(None, option, "absent", status=255).stderr, option, "absent")
     contains(report(None, "--help").stdout, "pmuctl report --flamegraph")
 
 
 def test_failure_leaves_files_alone():
     Path("f.svg").write_text("earlier")
-    report(b"foreign", "--flamegraph", "f.svg", status=1)
+    report(b"foreign", "--flamegraph", "f.svg", status=255)
     profile = example()
-    contains(report(profile, "--flamegraph", "perf.data", status=1).stderr, "profile")
+    contains(report(profile, "--flamegraph", "perf.data", status=255).stderr, "profile")
     equal(Path("perf.data").read_bytes(), profile.bytes())
-    contains(report(None, "--flamegraph", "absent/f.svg", status=1).stderr, "absent/f.svg")
+    contains(report(None, "--flamegraph", "absent/f.svg", status=255).stderr, "absent/f.svg")
     for command in "ulimit -f 1; exec $0 report --flamegraph f.svg", "$0 report >/dev/full":
         result = subprocess.run(["sh", "-c", "trap '' XFSZ; " + command, PMUCTL], check=False,
                                 capture_output=True, text=True)
-        equal(result.returncode, 1)
+        equal(result.returncode, 255)
         contains(result.stderr, "cannot write")
     equal((Path("f.svg").read_text(), sorted(os.listdir())), ("earlier", ["f.svg", "perf.data"]))
 

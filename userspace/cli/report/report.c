@@ -354,5 +354,5 @@ int cmd_report(int argc, char **argv)
 	names_clear(&report.names);
 	perfdata_close(&report.file);
 	report_request_clear(&report.request);
-	return done ? EXIT_SUCCESS : EXIT_FAILURE;
+	return done ? 0 : EXIT_CANNOT_RUN;
 }

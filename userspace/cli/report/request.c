@@ -115,9 +115,9 @@ static const char *readable(const char *option, const char *path, bool folder)
 	struct stat status;
 
 	if (stat(path, &status) || access(path, R_OK))
-		cli_die(EXIT_FAILURE, "cannot read %s %s: %s", option, path, strerror(errno));
+		cli_die(EXIT_CANNOT_RUN, "cannot read %s %s: %s", option, path, strerror(errno));
 	if (S_ISDIR(status.st_mode) != folder)
-		cli_die(EXIT_FAILURE, "%s takes a %s, which %s is not", option,
+		cli_die(EXIT_CANNOT_RUN, "%s takes a %s, which %s is not", option,
 			folder ? "folder" : "file", path);
 	return path;
 }
