@@ -119,6 +119,17 @@ def test_module_that_ran_before_it_was_described():
     equal(folded(profile, *kallsyms(REBOOTED, MODULE_REBOOTED)), {":1;driver_slow": 2})
 
 
+def test_function_interrupted_at_its_first_instruction():
+    functions = {**KERNEL_FUNCTIONS, "asm_exc_page_fault": 0xc0, "do_exit": 0x100}
+    profile = Profile()
+    profile.mmap("[kernel.kallsyms]_text", RECORDED, 0x1000, RECORDED, pid=KERNEL_PID,
+                 note=note(RECORDED, functions))
+    for leaf in "asm_exc_page_fault", "do_exit":
+        profile.sample(kernel=[RECORDED + functions[leaf], RECORDED + functions["do_ioctl"]])
+    equal(folded(profile, *kallsyms(RECORDED, MODULE, functions)),
+          {":1;do_ioctl;asm_exc_page_fault": 1, ":1;entry;do_exit": 1})
+
+
 def test_kallsyms_of_a_patched_kernel_is_refused():
     moved = {**KERNEL_FUNCTIONS, "do_ioctl": 0x90}
     equal(folded(recorded(), *kallsyms(RECORDED, MODULE, moved), warning="is not used"), NO_KERNEL)

@@ -37,6 +37,18 @@ void names_init(struct names *names)
 	*dir = xstrdup("/usr/lib/debug");
 }
 
+static bool is_interrupt_entry(const char *name)
+{
+	static const char *const prefixes[] = {
+		"asm_exc_", "asm_sysvec_", "asm_common_interrupt", "asm_spurious_interrupt",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (!strncmp(name, prefixes[i], strlen(prefixes[i])))
+			return true;
+	return false;
+}
+
 static uint32_t intern(struct names *names, struct frame wanted)
 {
 	char *name = text_printable(wanted.name);
@@ -61,6 +73,7 @@ static uint32_t intern(struct names *names, struct frame wanted)
 	}
 	wanted.namesake = namesake - 1;
 	wanted.name = name;
+	wanted.interrupts = wanted.kind == FRAME_KERNEL && is_interrupt_entry(name);
 	wanted.file = text_printable(wanted.file);
 	wanted.same_hash = first;
 	names->frames = array_reserve(names->frames, &names->frame_capacity, names->frame_count + 1,

@@ -20,6 +20,7 @@ struct frame {
 	char *file;		/* the short name of its binary */
 	const char *path;	/* as recorded, so not printable */
 	enum frame_kind kind;
+	bool interrupts;	/* an entry to the kernel: its "caller" made no call */
 	uint32_t namesake;	/* the first frame of this name and kind, in any file */
 	uint64_t start;
 	uint32_t same_hash;

@@ -266,7 +266,7 @@ static void apply_sample(struct walk *walk, const struct perfdata_record *record
 			walk->frames[stack.depth++] = resolve(walk, thread->process, context,
 							      address, returns);
 		first = false;
-		returns = true;
+		returns = !walk->stacks->names->frames[walk->frames[stack.depth - 1]].interrupts;
 	}
 	walk->visit(&stack, walk->context);
 }
