@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * A program that is linked in several ways. With no argument it prints where
- * the loader has put it. Otherwise it takes that as its name, and spins.
- */
+/* A program that is linked in several ways, and prints where the loader has put it. */
 #include <stdio.h>
-#include <sys/prctl.h>
 
 #ifndef HOT
 #define HOT hot
@@ -14,8 +10,7 @@ static volatile int sink;
 
 static __attribute__((noinline)) void HOT(void)
 {
-	for (int i = 0; i < 5000000; i++)
-		sink++;
+	sink++;
 }
 
 /* The return address of this call is the first byte of the next function. */
@@ -29,18 +24,13 @@ __asm__(".text\n"
 
 extern const char follows_call[] __attribute__((visibility("hidden")));
 
-int main(int argc, char **argv)
+int main(void)
 {
 	FILE *maps = fopen("/proc/self/maps", "re");
 	int byte;
 
 	if (!maps)
 		return 1;
-	if (argc > 1) {
-		prctl(PR_SET_NAME, argv[1]);
-		HOT();
-		return fclose(maps);
-	}
 	printf("%s %p\nhot %p\nfollows_call %p\n", __func__, main, HOT, follows_call);
 	while ((byte = getc(maps)) != EOF)
 		putchar(byte);

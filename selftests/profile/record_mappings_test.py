@@ -63,19 +63,29 @@ def test_deleted_file():
 
 
 def test_rebuilt_file():
-    # The second file is overwritten at once, as if by a file server whose clock is ahead.
+    # The last file is overwritten at once, as if by a file server whose clock is ahead.
     yield """
-    cp $W/profiled-fixed program
     export W
-    rec both -g sh -c './program linger; cp $W/profiled-renamed program; ./program linger'
+    twice() { cp $W/profiled-$2 $1; touch -d "1 minute ago" $1
+        rec $1 -g sh -c "./$1 linger; $3 $W/profiled-$4 $1; ./$1 linger"; fold $1; }
+    twice overwritten fixed cp renamed
+    twice replaced fixed "rm replaced; cp" renamed
+    twice noid noid cp noid-renamed
     cp $W/profiled-fixed quick
     rec quick -g sh -c './quick hot; cat $W/profiled-renamed >quick; touch -d tomorrow quick'
     """
-    found = stacks("both", warning="program")
-    only(found, "program;libc;main;linger;other")
-    assert "hot" not in leaves(found), found
+    for name in "overwritten", "replaced", "noid":
+        found = stacks(name, warning=f"/{name}: the file is not the one")
+        only(found, f"{name};libc;main;linger;other")
+        assert "hot" not in leaves(found), found
     found = stacks("quick", warning="quick")
     assert not leaves(found) & {"hot", "other"}, found
+
+
+def test_odd_thread_name():
+    yield r"""rec odd -g profiled threads "$(printf 'a b;<"c\n\377\033[2J')" """
+    only(stacks("odd"), r'a b:<"c\x0a\xff\x1b[2J;libc;thread_main' + f"{';recurse' * 20};bottom",
+         4 * SAMPLES)
 
 
 def test_mount_namespace():
