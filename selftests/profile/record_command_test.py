@@ -5,7 +5,8 @@
 import re
 from pathlib import Path
 
-from recording import SAMPLES, ending_in, host_command, main, messages, near, only, stacks, summary
+from recording import (PERIOD, SAMPLES, ending_in, host_command, main, messages, near, only, stacks,
+                       summary)
 from reporting import BUILD, contains, equal
 
 HOT = "profiled;libc;main;hot"
@@ -149,9 +150,18 @@ def test_lost_samples():
     yield "rec lost -m 1 sh -c 'kill -STOP $PPID; profiled-static deep 1; kill -CONT $PPID'"
     figures = summary("lost", ...)
     assert figures["lost"] > SAMPLES, figures
-    contains(messages("lost"), "raise -m")
+    contains(messages("lost"), f"{figures['lost']} samples were lost to a full ring; raise -m")
+    assert "late" not in messages("lost")
     near(figures["samples"] + figures["lost"] + figures["throttled"], 4 * SAMPLES, 12)
     stacks("lost", warning=f"{figures['lost']} samples were lost")
+
+
+def test_late_interrupts():
+    yield f"on_one_cpu; vmctl set late={PERIOD * 3 // 2}; rec late profiled-static deep 1; vmctl set late=0"
+    figures = summary("late", "samples were lost to late interrupts; raise -c, or lower -F")
+    contains(messages("late"), f" {figures['lost']} samples were lost")
+    near(figures["samples"] + figures["lost"], 4 * SAMPLES)
+    stacks("late", warning=f"{figures['lost']} samples were lost")
 
 
 def test_ordinary_user():

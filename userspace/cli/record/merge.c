@@ -206,6 +206,7 @@ struct merge_totals merge_totals(const struct merge *merge)
 
 	for (size_t i = 0; i < merge->count; i++) {
 		totals.lost_samples += merge->rings[i].shared->lost_samples;
+		totals.missed_samples += merge->rings[i].shared->missed_samples;
 		totals.lost_records += merge->rings[i].shared->lost_records;
 		totals.throttled_samples += merge->rings[i].shared->throttled_samples;
 	}

@@ -27,7 +27,7 @@ struct merge {
 };
 
 struct merge_totals {
-	uint64_t lost_samples, lost_records, throttled_samples;
+	uint64_t lost_samples, missed_samples, lost_records, throttled_samples;
 };
 
 /* Map the rings of a monitor. Returns 0 or a negative errno. */

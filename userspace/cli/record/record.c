@@ -143,18 +143,16 @@ static void finish(struct recording *recording, int argc, char **argv)
 {
 	struct recorder *recorder = &recording->recorder;
 	char **command_line = xcalloc(argc + 2, sizeof(char *));
-	struct merge_totals totals;
 
 	sources_enable(&recording->sources, false);
 	flush(recording);
 	recorder_drain_all(recorder);
-	totals = merge_totals(&recorder->merge);
 	command_line[0] = program_invocation_name;
 	memcpy(command_line + 1, argv, argc * sizeof(char *));
 	writer_finish(&recorder->writer, command_line);
 	free(command_line);
 	sources_check_counts(&recording->sources);
-	summary_print(recorder, &totals, ending());
+	summary_print(recorder, ending());
 	recording->failed |= recorder->writer.error != 0;
 }
 

@@ -88,7 +88,6 @@ void kernel_record_module(struct recorder *recorder, const struct pmuctl_mapping
 void kernel_catch_up(struct recorder *recorder, uint64_t time);
 
 /* Print the warnings and the last line. @ending says why it ended early, or is NULL. */
-void summary_print(const struct recorder *recorder, const struct merge_totals *totals,
-		   const char *ending);
+void summary_print(const struct recorder *recorder, const char *ending);
 
 #endif

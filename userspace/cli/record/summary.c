@@ -40,6 +40,7 @@ static void advise_on_binary(const struct recorder *recorder, const struct binar
 
 static void advise(const struct recorder *recorder, const struct merge_totals *totals)
 {
+	uint64_t overflowed = totals->lost_samples - totals->missed_samples;
 	const struct writer *writer = &recorder->writer;
 
 	for (size_t i = 0; i < recorder->binaries.count; i++)
@@ -51,8 +52,11 @@ static void advise(const struct recorder *recorder, const struct merge_totals *t
 		cli_warning("%" PRIu64 " samples are in code whose mapping was not seen, and will have no names",
 			    recorder->unmapped);
 	/* For an odd one, the last line is enough. */
-	if (totals->lost_samples * 100 > writer->tally.samples)
-		cli_warning("samples were lost to a full ring, or to interrupts more than a period late; raise -m, or lower the rate");
+	if (overflowed * 100 > writer->tally.samples)
+		cli_warning("%" PRIu64 " samples were lost to a full ring; raise -m", overflowed);
+	if (totals->missed_samples * 100 > writer->tally.samples)
+		cli_warning("%" PRIu64 " samples were lost to late interrupts; raise -c, or lower -F",
+			    totals->missed_samples);
 	if (totals->lost_records)
 		cli_warning("%" PRIu64 " records of tasks and mappings were lost; /proc was read instead, so code that came and went may be misnamed; raise -m",
 			    totals->lost_records);
@@ -62,13 +66,13 @@ static void advise(const struct recorder *recorder, const struct merge_totals *t
 		cli_warning("a ring was overwritten, and what it held is missing");
 }
 
-void summary_print(const struct recorder *recorder, const struct merge_totals *totals,
-		   const char *ending)
+void summary_print(const struct recorder *recorder, const char *ending)
 {
+	const struct merge_totals totals = merge_totals(&recorder->merge);
 	const struct writer *writer = &recorder->writer;
 	char chains[80] = "";
 
-	advise(recorder, totals);
+	advise(recorder, &totals);
 	if (writer->error)
 		cli_error("cannot write %s: %s; the recording was ended, and the file keeps what came before",
 			  writer->path, strerror(writer->error));
@@ -79,6 +83,6 @@ void summary_print(const struct recorder *recorder, const struct merge_totals *t
 			 writer->tally.cut, writer->tally.broken);
 	cli_note("%s%swrote %s (%.1f MB): %" PRIu64 " samples, %" PRIu64 " lost, %" PRIu64 " throttled%s",
 		 ending ? ending : "", ending ? "; " : "", writer->path,
-		 (double)writer->tally.offset / 1e6, writer->tally.samples, totals->lost_samples,
-		 totals->throttled_samples, chains);
+		 (double)writer->tally.offset / 1e6, writer->tally.samples, totals.lost_samples,
+		 totals.throttled_samples, chains);
 }
