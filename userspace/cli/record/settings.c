@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <ctype.h>
 
+#include "events.h"
 #include "settings.h"
 
 #define PAGE_BYTES		4096
@@ -102,12 +103,9 @@ static uint32_t parse_ring_size(const char *text)
 
 static void take_option(struct record_settings *settings, int key, const char *value)
 {
-	struct pmuctl_error error;
-
 	switch (key) {
 	case 'e':
-		if (pmuctl_events_add(settings->events, value, 0, &error) < 0)
-			cli_die(EXIT_USAGE, "%s", error.message);
+		events_add(settings->events, value, 0);
 		break;
 	case 'c':
 		settings->period = cli_number("-c", value, 1, INT64_MAX);
@@ -148,9 +146,7 @@ void record_settings_parse(struct record_settings *settings, struct run *run, in
 {
 	int key;
 
-	*settings = (struct record_settings){ .events = pmuctl_events_new(), .output = "perf.data" };
-	if (!settings->events)
-		cli_die(EXIT_CANNOT_RUN, "out of memory");
+	*settings = (struct record_settings){ .events = events_new(), .output = "perf.data" };
 	while ((key = cli_next_option(&syntax, argc, argv)))
 		if (!target_option(&settings->target, key, optarg) && !run_option(run, key, optarg))
 			take_option(settings, key, optarg);
@@ -160,6 +156,8 @@ void record_settings_parse(struct record_settings *settings, struct run *run, in
 		cli_usage_error("--all-user and --all-kernel together leave nothing to sample");
 	if (!*settings->output || !strcmp(settings->output, "-"))
 		cli_usage_error("-o needs the name of a file: a profile cannot go to a pipe");
+	if (!pmuctl_events_count(settings->events))
+		events_add(settings->events, "cycles", 0);
 	settings->command = argv + optind;
 	target_settle(&settings->target, settings->command[0]);
 }

@@ -16,7 +16,7 @@ enum call_graph {
 };
 
 struct record_settings {
-	struct pmuctl_events *events;	/* may be empty */
+	struct pmuctl_events *events;
 	uint64_t period;		/* -c, or 0 */
 	uint64_t frequency;		/* -F, or 0 */
 	uint32_t exclude;		/* PMUCTL_EVENT_EXCLUDE_* for every event */

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <time.h>
 
+#include "events.h"
 #include "sources.h"
 
 #define DEFAULT_FREQUENCY	4000
@@ -88,11 +89,8 @@ static bool fall_back_to_clock(struct record_settings *settings, const struct pm
 		return false;
 	if (cycles.flags & MODES)
 		name = cycles.flags & PMUCTL_EVENT_EXCLUDE_USER ? "cpu-clock:k" : "cpu-clock:u";
-	events = pmuctl_events_new();
-	if (!events || pmuctl_events_add(events, name, 0, NULL) < 0) {
-		pmuctl_events_free(events);
-		return false;
-	}
+	events = events_new();
+	events_add(events, name, 0);
 	clock = pmuctl_events_at(events, 0);
 	clock->flags |= cycles.flags & RATE;
 	clock->period = cycles.period;
@@ -135,9 +133,7 @@ int sources_open(struct sources *sources, struct record_settings *settings, cons
 	struct pmuctl_config config;
 	struct pmuctl_error error;
 
-	if (pmuctl_get_info(&info, &error) ||
-	    (!pmuctl_events_count(settings->events) &&
-	     pmuctl_events_add(settings->events, "cycles", 0, &error) < 0))
+	if (pmuctl_get_info(&info, &error))
 		return refuse(&error);
 	set_rates(settings, &info);
 	config = make_config(settings, run, &info);
