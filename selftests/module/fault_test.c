@@ -21,7 +21,7 @@ FIXTURE(fault) {
 
 FIXTURE_SETUP(fault)
 {
-	NEED(NEED_SAMPLING | NEED_METER | NEED_ROOT | NEED_SMP);
+	NEED(NEED_SAMPLING | NEED_METER | NEED_ROOT | NEED_SMP | NEED_COUNTERS);
 	pin_to_cpu(test_cpu(0));
 	mon_init(&mon, PMUCTL_TARGET_THREAD, 0, 0);
 }
@@ -45,8 +45,7 @@ static void count_and_sample_on_both_cpus(struct __test_metadata *_metadata)
 	struct script script = {};
 	uint64_t iterations;
 
-	mon_add_sampled(&mon, PMUCTL_TYPE_GENERIC, PMUCTL_INSTRUCTIONS, USER_ONLY, PERIOD);
-	mon_add_generic(&mon, PMUCTL_BRANCHES, USER_ONLY);
+	mon_add_sampled_loop(&mon, PERIOD);
 	mon_add_generic(&mon, PMUCTL_CYCLES, USER_ONLY);
 	capture_open(&capture, &mon);
 	for (int i = 1; i <= 4; i++)
@@ -104,8 +103,11 @@ TEST_F(fault, stale_registers)
 
 TEST_F(fault, registers_are_handed_back_as_found)
 {
-	struct pmu_registers before[2] = { read_pmu_registers(0), read_pmu_registers(1) };
+	struct pmu_registers before[2];
 
+	NEED(NEED_MSR);
+	for (int cpu = 0; cpu < 2; cpu++)
+		before[cpu] = read_pmu_registers(cpu);
 	count_and_sample_on_both_cpus(_metadata);
 	mon_start(&mon);
 	capture_close(&capture);
@@ -182,7 +184,7 @@ TEST_F(fault, long_system_call_is_not_starvation)
 
 TEST_F(fault, selector_overwritten_mid_run)
 {
-	NEED(NEED_CLOCK);
+	NEED(NEED_MSR | NEED_CLOCK);
 	start_on_counters_0_and_1(PMUCTL_BRANCHES);
 	ASSERT_TRUE(guest_wrmsr(0, selector_msr(0), COUNT_KERNEL_CYCLES));
 	run_straight(A_WHILE);

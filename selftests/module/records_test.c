@@ -24,14 +24,6 @@ static void follow(enum pmuctl_target target, pid_t id, uint32_t flags)
 	capture_open(&capture, &mon);
 }
 
-static void flush_and_drain(void)
-{
-	struct pmuctl_flush flush = { .size = sizeof(flush) };
-
-	must(ioctl(mon.fd, PMUCTL_IOC_FLUSH, &flush));
-	capture_drain(&capture);
-}
-
 /* The next record of @type that names @tid, or any task if that is 0. */
 static const void *next_of(size_t *index, enum pmuctl_record_type type, pid_t tid)
 {
@@ -49,7 +41,7 @@ static const struct pmuctl_mapping *mapping_at(const void *address)
 {
 	const struct pmuctl_mapping *mapping, *last = NULL;
 
-	flush_and_drain();
+	capture_flush(&capture);
 	for_each_record(mapping, &capture, PMUCTL_RECORD_MAPPING) {
 		if ((uintptr_t)address - mapping->start < mapping->length)
 			last = mapping;
@@ -72,7 +64,7 @@ TEST(fork_name_exec_and_exit)
 	pid = script_spawn(&script);
 	follow(PMUCTL_TARGET_PROCESS, pid, PMUCTL_CONFIG_INHERIT | PMUCTL_CONFIG_TASKS);
 	script_finish(pid);
-	flush_and_drain();
+	capture_flush(&capture);
 
 	change = next_of(&index, PMUCTL_RECORD_FORK, 0);
 	forked = change->header.tid;
@@ -110,7 +102,7 @@ TEST(threads_but_not_children_of_a_process)
 	pid = script_spawn(&script);
 	follow(PMUCTL_TARGET_PROCESS, pid, PMUCTL_CONFIG_TASKS);
 	script_finish(pid);
-	flush_and_drain();
+	capture_flush(&capture);
 
 	change = next_of(&index, PMUCTL_RECORD_FORK, 0);
 	EXPECT_EQ(PMUCTL_TASK_THREAD, change->flags);
@@ -133,9 +125,24 @@ TEST(cpu_target_hears_of_the_whole_machine)
 	script_exit(&script, 100);
 	pid = script_spawn(&script);
 	script_finish(pid);
-	flush_and_drain();
+	capture_flush(&capture);
 	next_of(&index, PMUCTL_RECORD_FORK, pid);
 	next_of(&index, PMUCTL_RECORD_EXIT, pid);
+}
+
+/* On btrfs and overlayfs, stat() names another device than mappings do. */
+static dev_t device_mapped_at(const void *address)
+{
+	FILE *maps = fopen("/proc/self/maps", "r");
+	unsigned int major = 0, minor = 0;
+	unsigned long start;
+
+	do {
+		if (!maps || fscanf(maps, "%lx-%*x %*s %*x %x:%x%*[^\n]", &start, &major, &minor) != 3)
+			fatal("/proc/self/maps has no line for %p", address);
+	} while (start != (uintptr_t)address);
+	fclose(maps);
+	return makedev(major, minor);
 }
 
 TEST(mapping_of_a_file)
@@ -145,11 +152,13 @@ TEST(mapping_of_a_file)
 	const struct pmuctl_mapping *mapping;
 	struct stat file;
 	void *address;
+	dev_t device;
 
 	NEED(NEED_MAPPINGS);
 	must(fstat(fd, &file));
 	follow(PMUCTL_TARGET_THREAD, 0, PMUCTL_CONFIG_MAPPINGS);
 	address = (void *)must(mmap(NULL, 8192, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 4096));
+	device = device_mapped_at(address);
 	/* What is gone by the time that the record is read is still named. */
 	must(munmap(address, 8192));
 	close(fd);
@@ -165,7 +174,7 @@ TEST(mapping_of_a_file)
 	EXPECT_EQ(file.st_ino, mapping->inode);
 	EXPECT_EQ(file.st_size, mapping->file_size);
 	EXPECT_EQ(file.st_mtim.tv_sec * SECOND + file.st_mtim.tv_nsec, mapping->file_mtime);
-	EXPECT_EQ(file.st_dev, makedev(mapping->major, mapping->minor));
+	EXPECT_EQ(device, makedev(mapping->major, mapping->minor));
 }
 
 TEST(memory_that_becomes_executable)
@@ -204,7 +213,7 @@ TEST(exec_is_followed_by_its_mappings_and_then_by_samples)
 	mon_add_sampled(&mon, PMUCTL_TYPE_GENERIC, PMUCTL_INSTRUCTIONS, USER_ONLY, 300007);
 	capture_open(&capture, &mon);
 	script_finish(pid);
-	flush_and_drain();
+	capture_flush(&capture);
 
 	next_of(&index, PMUCTL_RECORD_NAME, pid);
 	while ((mapping = capture_next(&capture, &index, PMUCTL_RECORD_MAPPING))) {
@@ -230,7 +239,7 @@ TEST(records_that_do_not_fit_are_counted)
 	capture_open(&capture, &mon);
 	for (int i = 0; i < 200; i++)
 		must(prctl(PR_SET_NAME, i % 2 ? "odd" : "even"));
-	flush_and_drain();
+	capture_flush(&capture);
 	EXPECT_GT(capture.lost_records, 0);
 	EXPECT_EQ(200, capture_count(&capture, PMUCTL_RECORD_NAME) + capture.lost_records);
 	EXPECT_EQ(0, capture.lost_samples);
@@ -245,7 +254,7 @@ TEST(burst_of_mappings)
 	follow(PMUCTL_TARGET_THREAD, 0, PMUCTL_CONFIG_MAPPINGS);
 	for (int i = 0; i < 300; i++)
 		must(mmap(area, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, fd, 0));
-	flush_and_drain();
+	capture_flush(&capture);
 	EXPECT_EQ(300, capture_count(&capture, PMUCTL_RECORD_MAPPING) + capture.lost_records);
 }
 

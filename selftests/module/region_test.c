@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Kernel regions, against the example driver's loop of known length. */
 #include <fcntl.h>
-#include <limits.h>
-#include <sys/syscall.h>
 
 #include "common/harness.h"
 #include "common/meter.h"
+#include "common/modules.h"
 #include "examples/kernel/pmuctl_example.h"
 
 #define MODULE_NAME	"pmuctl_example"
@@ -28,36 +27,25 @@ FIXTURE(driver) {
 	bool loaded;
 };
 
-/* Where the test machine says, or else beside the installed tests. */
-static int open_module(void)
-{
-	const char *folder = getenv("PMUCTL_MODULES");
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s/" MODULE_NAME ".ko", folder ?: workload_path(".."));
-	return open(path, O_RDONLY);
-}
-
 FIXTURE_SETUP(driver)
 {
-	NEED(NEED_ROOT | NEED_PMU);
+	NEED(NEED_ROOT | NEED_COUNTERS);
 	if (access(EXAMPLE_DEVICE, F_OK)) {
-		int module = open_module();
+		int module = open_module_file(MODULE_NAME ".ko");
 
 		if (module < 0)
 			SKIP(return, "needs example: " MODULE_NAME ".ko is not built");
-		must(syscall(SYS_finit_module, module, "", 0));
+		load_module(module);
 		close(module);
 		self->loaded = true;
 	}
 	self->fd = must(open(EXAMPLE_DEVICE, O_RDONLY));
 }
 
-FIXTURE_TEARDOWN(driver)
+FIXTURE_TEARDOWN_PARENT(driver)
 {
-	close(self->fd);
 	if (self->loaded)
-		must(syscall(SYS_delete_module, MODULE_NAME, O_NONBLOCK));
+		unload_module(MODULE_NAME);
 }
 
 static void call(int fd, unsigned long command, unsigned long iterations, int calls)
@@ -296,11 +284,11 @@ TEST_F(driver, rows_outlive_the_driver)
 	watch(&mon, PMUCTL_TARGET_THREAD, 0);
 	call(self->fd, EXAMPLE_LOOP, LENGTH, CALLS);
 	close(self->fd);
-	must(syscall(SYS_delete_module, MODULE_NAME, O_NONBLOCK));
+	unload_module(MODULE_NAME);
 	expect_loops(_metadata, &mon, "loop", CALLS, LENGTH);
 
 	/* The same name is the same region. */
-	must(syscall(SYS_finit_module, open_module(), "", 0));
+	load_module(open_module_file(MODULE_NAME ".ko"));
 	self->fd = must(open(EXAMPLE_DEVICE, O_RDONLY));
 	call(self->fd, EXAMPLE_LOOP, LENGTH, CALLS);
 	expect_loops(_metadata, &mon, "loop", 2UL * CALLS, LENGTH);
@@ -315,7 +303,7 @@ TEST(regions_need_privilege)
 	mon_init(&mon, PMUCTL_TARGET_THREAD, 0, PMUCTL_CONFIG_REGIONS);
 	mon_add_software(&mon, PMUCTL_TASK_CLOCK);
 	become_user(FIRST_USER);
-	EXPECT_EQ(mon_try_configure(&mon), EACCES);
+	EXPECT_REFUSED(&mon, EACCES, PMUCTL_REASON_KERNEL_DENIED);
 }
 
 TEST_HARNESS_MAIN

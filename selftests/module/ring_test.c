@@ -187,12 +187,6 @@ TEST_F(ring, record_bigger_than_the_ring)
 
 	__asm__ volatile("" : : "r"(memset(deep, 1, sizeof(deep))) : "memory");
 	mon.config.stack_bytes = SMALLEST_RING;
-	if (mon_try_configure(&mon)) {
-		EXPECT_EQ(PMUCTL_REASON_BAD_RING, mon.config.reason);
-		return;
-	}
-	request(0);
-	mon.config.stack_bytes = SMALLEST_RING;
 	capture_open(&capture, &mon);
 	counted_spin(mon.fd, 2ULL * PERIOD);
 	EXPECT_ACCOUNTED(&capture, 1);

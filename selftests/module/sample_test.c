@@ -39,8 +39,7 @@ FIXTURE_TEARDOWN_PARENT(interrupt)
 static void open_sampled_loop(enum pmuctl_target target, pid_t id, uint32_t flags)
 {
 	mon_init(&mon, target, id, flags);
-	mon_add_sampled(&mon, PMUCTL_TYPE_GENERIC, PMUCTL_INSTRUCTIONS, USER_ONLY, PERIOD);
-	mon_add_generic(&mon, PMUCTL_BRANCHES, USER_ONLY);
+	mon_add_sampled_loop(&mon, PERIOD);
 	capture_open(&capture, &mon);
 }
 

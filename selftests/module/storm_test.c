@@ -34,7 +34,7 @@ TEST(storm_is_throttled_and_recorded)
 	const struct pmuctl_throttle *throttle;
 	uint64_t turns = 0;
 
-	NEED(NEED_SAMPLING | NEED_ROOT);
+	NEED(NEED_SAMPLING | NEED_ROOT | NEED_COUNTERS);
 	request();
 	mon.config.ring_size = 4 << 20;
 	mon_add_loop_events(&mon);
@@ -71,7 +71,7 @@ TEST(throttle_does_not_outlive_its_storm)
 		capture_drain(&capture);
 	}
 	capture_close(&capture);
-	sleep_ns(200 * MILLISECOND);
+	sleep_ns(100 * MILLISECOND);
 
 	request();
 	mon_add_sampled(&mon, PMUCTL_TYPE_GENERIC, PMUCTL_BRANCHES, USER_ONLY, 100000);

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from machine import spec
+from machine import parts, spec
 
 # What each goal runs.
 TIERS = {"test": ("test",), "ci": ("test", "ci"), "all": ("test", "ci", "all"), "bench": ("bench",)}
@@ -43,6 +43,19 @@ def expand(text: str) -> list[str]:
     choices = (text[:braces.start()] + choice + text[braces.end():]
                for choice in braces[1].split(","))
     return list(dict.fromkeys(word for choice in choices for word in expand(choice)))
+
+
+def _programs(word: str) -> list[str]:
+    """A name with a star stands for the programs of all C sources that match it."""
+    found = []
+    for name in expand(word):
+        if "*" not in name:
+            found.append(name)
+        elif not name.startswith("/") and (sources := sorted(parts.TOP.glob(f"{name}.c"))):
+            found += [str(path.relative_to(parts.TOP).with_suffix("")) for path in sources]
+        else:
+            raise ValueError(f"no source in the tree matches {name}.c")
+    return found
 
 
 def _flag(value: str) -> bool:
@@ -98,7 +111,7 @@ def parse_line(line: str) -> Iterator[Test]:
 
     colon = words.index(":")
     for where in itertools.product(*map(expand, words[1:colon])):
-        for program in expand(words[colon + 1]):
+        for program in _programs(words[colon + 1]):
             yield _make_test(words[0], where, (program, *words[colon + 2:]))
 
 
