@@ -16,7 +16,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "profile"))
 
-from reporting import PMUCTL, build_id, run
+from harness import PMUCTL
+from reporting import build_id, run
 from synthetic import Profile
 
 SAMPLES = int(sys.argv[1]) if len(sys.argv) > 1 else 10**6

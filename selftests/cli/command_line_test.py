@@ -4,7 +4,8 @@
 
 import re
 
-from scenes import contains, equal, main, scene
+from harness import contains, equal
+from scenes import main, scene
 
 COMMANDS = "stat", "record", "report", "list", "compare", "status", "watch", "doctor"
 EACH = f"for command in {' '.join(COMMANDS)}; do"

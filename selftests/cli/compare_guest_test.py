@@ -3,10 +3,11 @@
 """pmuctl compare with the module: the test machine measures, and the host checks."""
 
 import subprocess
+import sys
 from pathlib import Path
 
-from compare_support import close, compare, events_of, findings, in_guest, main, save, show
-from scenes import BUILD, SOURCE, contains, equal
+from compare_support import close, compare, events_of, findings, in_guest, save
+from harness import BUILD, SOURCE, contains, equal, main, remark
 
 LOOP = BUILD / "selftests/workloads/loop"
 MANY = "instructions:u,branches:u,r00c0:u,r00c4:u,cycles:u,cache-misses:u,r01d1:u,r02d1:u,r04d1:u"
@@ -91,7 +92,7 @@ def test_a_saved_estimate_is_judged_by_its_margin():
     row, = (line.split(",") for line in Path("estimates").read_text().splitlines()
             if ",branches:u," in line)
     value, margin = int(row[0]), int(row[7])
-    show(f"{value} +- {margin} for 100000000")
+    remark(f"{value} +- {margin} for 100000000")
     # The loop is steady, so this is many times what interrupts can add to a turn or take from it.
     close(value, 100000000, 2000000)
     assert margin > 0, row
@@ -126,7 +127,7 @@ def test_the_cost_of_frame_pointers():
         pmuctl compare -j -o json "$@"
         pmuctl compare -j -o same -r2 -e instructions:u './plain 60 6 12' './plain 60 6 12'
         """)
-    show(Path("text").read_text())
+    remark(Path("text").read_text())
     # How much depends on the compiler. That it is the same in every run does not.
     got = read("json")["instructions:u"]
     assert got["significant"] and 0.01 < abs(got["change"]) < 10, got
@@ -141,13 +142,13 @@ def test_a_driver_patch_across_a_reboot():
             cat /proc/sys/kernel/random/boot_id >{name}.boot
             insmod "$PMUCTL_MODULES/pmuctl_example{module}.ko"
             set -- -e instructions:k "$O/examples/call_driver" loop 500 1000
-            pmuctl stat -r 5 -x, -o {name}.csv "$@"
+            pmuctl stat -r 5 -x, --bounds -o {name}.csv "$@"
             pmuctl stat -o {name}.txt "$@"
             """, *options)
     assert Path("before.boot").read_text() != Path("after.boot").read_text()
-    show(Path("before.txt").read_text() + compare("-r", "5", "before.csv", "after.csv").stdout)
+    remark(Path("before.txt").read_text() + compare("before.csv", "after.csv").stdout)
     for form in "csv", "txt":
-        got = findings("-r", "5", f"before.{form}", f"after.{form}")
+        got = findings(f"before.{form}", f"after.{form}")
         equal(both(got["region/loop/calls"]), (1000, 1000))
         per_call = got["region/loop/instructions:k/call"]
         equal((both(per_call), per_call["difference"], per_call["verdict"]),
@@ -167,4 +168,4 @@ def test_regions_of_commands_and_kernel_threads():
     equal(both(findings("thread", "system")["region/loop/instructions:k/call"]), (1000, 1400))
 
 
-main(globals())
+main(globals(), sys.argv[1:])

@@ -9,8 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from compare_support import PMUCTL, close, compare, events_of, findings, main, save
-from scenes import contains, equal
+from compare_support import close, compare, events_of, findings, save
+from harness import PMUCTL, contains, equal, main
 
 
 def runs(path, *counts, event="instructions"):
@@ -181,4 +181,4 @@ def test_a_command_that_fails():
     equal(result.stdout, "")
 
 
-main(globals())
+main(globals(), sys.argv[1:])

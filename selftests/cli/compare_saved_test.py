@@ -6,9 +6,10 @@ import json
 import random
 import re
 import subprocess
+import sys
 
-from compare_support import PMUCTL, close, compare, findings, main, save
-from scenes import contains, equal
+from compare_support import close, compare, findings, save
+from harness import PMUCTL, contains, equal, main
 
 # Two runs, as perf 6.1 writes them with -x, -o FILE --append.
 CLEAN = """\
@@ -257,4 +258,4 @@ def test_damaged_files_never_crash_it():
             json.loads(result.stdout)
 
 
-main(globals())
+main(globals(), sys.argv[1:])

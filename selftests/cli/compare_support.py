@@ -4,14 +4,9 @@
 import json
 import os
 import subprocess
-import sys
-import tempfile
-import traceback
 from pathlib import Path
 
-from scenes import BUILD, SOURCE
-
-PMUCTL = BUILD / "bin/pmuctl"
+from harness import BUILD, PMUCTL, SOURCE
 
 
 def close(got, expected, tolerance=1e-6):
@@ -50,26 +45,3 @@ def in_guest(script, *options):
                             check=False)
     assert result.returncode == 0, f"status {result.returncode}: {result.stdout}{result.stderr}"
     return result.stderr
-
-
-def show(text):
-    print("".join(f"# {line}\n" for line in text.splitlines()), end="", flush=True)
-
-
-def main(scope):
-    """Run each test_* function, or those named on the command line, in an empty folder."""
-    names = sys.argv[1:] or [name[5:] for name in scope if name.startswith("test_")]
-    failures = 0
-    print(f"TAP version 13\n1..{len(names)}")
-    for number, name in enumerate(names, 1):
-        with tempfile.TemporaryDirectory() as folder:
-            os.chdir(folder)
-            try:
-                scope[f"test_{name}"]()
-            except Exception:
-                failures += 1
-                show(traceback.format_exc())
-                print("not ", end="")
-            print(f"ok {number} {name}", flush=True)
-            os.chdir(SOURCE)
-    sys.exit(failures > 0)

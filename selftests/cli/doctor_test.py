@@ -4,7 +4,8 @@
 
 import re
 
-from scenes import contains, equal, main, scene
+from harness import contains, equal
+from scenes import main, scene
 
 WATCHDOG = "/proc/sys/kernel/nmi_watchdog"
 # On both CPUs together. The hybrid's CPUID lists only the counters that all of its cores

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """A command is counted and a driver's kernel thread is sampled, with kprobes or without."""
 
-from scenes import between, equal, main, scene
+from harness import between, equal
+from scenes import main, scene
 
 
 @scene("""

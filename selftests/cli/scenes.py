@@ -15,13 +15,12 @@ import shlex
 import subprocess
 import sys
 import tempfile
-import traceback
 from collections import namedtuple
+from functools import partial
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-SOURCE = HERE.parent.parent
-BUILD = (SOURCE / os.environ.get("O", "build")).resolve()
+from harness import BUILD, SOURCE, contains, remark, run_cases
+
 PROGRAMS = ":".join(str(BUILD / folder) for folder in
                     ("bin", "selftests/workloads", "selftests/cli", "selftests/vm/bin", "examples"))
 
@@ -35,23 +34,6 @@ def scene(script):
         _scenes.append((check, script))
         return check
     return declare
-
-
-def equal(got, expected):
-    assert got == expected, f"got {got!r}, expected {expected!r}"
-
-
-def between(got, least, most):
-    assert least <= got <= most, f"got {got}, expected {least} to {most}"
-
-
-def contains(text, *parts):
-    for part in parts:
-        assert part in text, f"{part!r} is not in {text!r}"
-
-
-def remark(text):
-    print(f"# {text}")
 
 
 def data_lines(text):
@@ -104,7 +86,7 @@ class Files:
 
 def _play(scenes, folder, machine):
     script = [f"export PATH={shlex.quote(PROGRAMS)}:$PATH LC_ALL=C",
-              f". {shlex.quote(str(HERE / 'scene.sh'))}",
+              f". {shlex.quote(str(SOURCE / 'selftests/cli/scene.sh'))}",
               # Files in the shared folder would be slow, and cannot be FIFOs.
               'cd "$(mktemp -d)" && chmod 755 . || exit']
     for check, text in scenes:
@@ -129,27 +111,25 @@ def _show(folder):
                 remark(f"{path.name}: {line}")
 
 
+def _judge(check, folder, verbose):
+    try:
+        check(Files(folder))
+    except Exception:
+        verbose = True
+        raise
+    finally:
+        if verbose:
+            _show(folder)
+
+
 def main(in_guest=True):
     parser = argparse.ArgumentParser(allow_abbrev=False)
     parser.add_argument("-k", default="", help="only the tests whose names match")
     parser.add_argument("-v", action="store_true", help="show what the commands printed")
     options, machine = parser.parse_known_args()
     scenes = [each for each in _scenes if re.search(options.k, each[0].__name__)]
-    failed = not scenes
 
-    print(f"TAP version 13\n1..{len(scenes)}", flush=True)
     with tempfile.TemporaryDirectory() as temporary:
         _play(scenes, Path(temporary), machine if in_guest else None)
-        for number, (check, _) in enumerate(scenes, 1):
-            folder = Path(temporary) / check.__name__
-            verdict = "ok"
-            try:
-                check(Files(folder))
-            except Exception:
-                failed, verdict = True, "not ok"
-                for line in traceback.format_exc().splitlines():
-                    remark(line[:1000])
-            if options.v or verdict != "ok":
-                _show(folder)
-            print(verdict, number, check.__name__, flush=True)
-    sys.exit(failed)
+        run_cases((check.__name__, partial(_judge, check, Path(temporary, check.__name__), options.v))
+                  for check, _ in scenes)

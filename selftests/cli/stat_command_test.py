@@ -5,7 +5,8 @@
 import json
 import re
 
-from scenes import between, contains, data_lines, equal, main, scene
+from harness import between, contains, equal
+from scenes import data_lines, main, scene
 
 
 BAD_LINES = {

@@ -4,7 +4,8 @@
 
 import re
 
-from scenes import between, contains, equal, main, remark, scene
+from harness import between, contains, equal, remark
+from scenes import main, scene
 
 SLACK = 5000    # instructions that a C program or a shell runs around a loop
 

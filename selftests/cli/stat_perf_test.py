@@ -6,7 +6,8 @@ import re
 import subprocess
 import sys
 
-from scenes import SOURCE, between, contains, data_lines, equal, main, remark, scene
+from harness import SOURCE, between, contains, equal, remark
+from scenes import data_lines, main, scene
 
 
 def agree(what, ours, theirs, percent):

@@ -4,7 +4,8 @@
 
 import re
 
-from scenes import between, contains, equal, main, remark, scene
+from harness import between, contains, equal, remark
+from scenes import main, scene
 
 WATCHDOG = "/proc/sys/kernel/nmi_watchdog"
 HARDWARE = "cycles", "instructions", "branches", "branch-misses"

@@ -5,7 +5,8 @@
 import json
 import re
 
-from scenes import contains, equal, main, scene
+from harness import contains, equal
+from scenes import main, scene
 
 # A task is named after the link by which it was started.
 ODD_LINK = r"""odd=$(printf './a "b"\n\033[2J\377<'); ln -s "$(command -v pmuctl)" "$odd" """

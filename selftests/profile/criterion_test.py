@@ -8,8 +8,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from harness import BUILD, contains
 from recording import main, stacks
-from reporting import BUILD, HERE, contains
+from reporting import HERE
 
 CONFIG = """
 [source.crates-io]

@@ -9,7 +9,8 @@ import subprocess
 from pathlib import Path
 
 from report_test import HOSTILE, example
-from reporting import PROGRAMS, Named, contains, equal, main, report
+from harness import contains, equal, main
+from reporting import PROGRAMS, Named, report
 
 WIDTH, HEIGHT = 1200, 600
 TROUBLE = "Runtime.exceptionThrown", "Page.javascriptDialogOpening"

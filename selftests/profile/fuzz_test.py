@@ -9,7 +9,8 @@ from pathlib import Path
 
 import kernel_names_test
 import synthetic
-from reporting import BUILD, HERE, PROGRAMS, Program, contains, main, run
+from harness import BUILD, contains, main
+from reporting import HERE, PROGRAMS, Program, run
 
 RUNS = int(sys.argv[1]) if len(sys.argv) > 1 else 20000
 

@@ -5,7 +5,8 @@
 import struct
 from pathlib import Path
 
-from reporting import build_id, equal, folded, main, run
+from harness import equal, main
+from reporting import build_id, folded, run
 from synthetic import KERNEL, KERNEL_PID, Profile
 
 LINKED, RECORDED, REBOOTED = 0xffffffff81000000, 0xffffffff9a200000, 0xffffffffb5e00000

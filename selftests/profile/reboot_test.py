@@ -10,7 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from reporting import HERE, contains, equal, main, report, run
+from harness import contains, equal, main
+from reporting import HERE, report, run
 
 KERNEL = sys.argv[1] if len(sys.argv) > 1 else "6.12"
 VM = HERE.parent / "vm"

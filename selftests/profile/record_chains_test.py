@@ -4,14 +4,14 @@
 
 import re
 
-from recording import SAMPLES, ending_in, main, near, only, stacks, summary
-from reporting import equal
+from harness import equal
+from recording import SAMPLES, ending_in, main, near, only, stacks, stacks_and_gap, summary
 
 MAIN = "profiled;libc;main"
 
 
 def test_deep_recursion():
-    yield "on_one_cpu; rec deep -g -c 1000003 sh -c 'for run in 0 1 2 3 4 5 6 7 8 9; do profiled deep 3000; done'"
+    yield "rec deep -g -c 1000003 sh -c 'for run in 0 1 2 3 4 5 6 7 8 9; do profiled deep 3000; done'"
     figures = summary("deep")
     equal((figures["lost"], figures["cut"]), (0, 0))
     found = stacks("deep")
@@ -22,7 +22,6 @@ def test_deep_recursion():
 
 def test_depth_limits():
     yield """
-    on_one_cpu
     rec cut -g -c 1500007 profiled deep 5000
     rec most --call-graph fp,8000 -c 2500009 profiled deep 7990
     rec few --call-graph fp,3 -c 500009 profiled deep 10
@@ -88,7 +87,6 @@ def test_signals():
 
 def test_thirty_two_bits():
     yield """
-    on_one_cpu
     rec deep -g profiled-32 deep 100
     rec leaves -g profiled-32 leaves
     rec broken -g profiled-32 broken
@@ -101,17 +99,21 @@ def test_thirty_two_bits():
 
 
 def test_threads_are_whole():
-    yield "rec shared -g profiled threads one two; rec static -g profiled-static threads one two"
+    yield """
+    on_both_cpus
+    rec shared -g profiled threads one two
+    rec static -g profiled-static threads one two
+    """
     for name in "shared", "static":
-        found = ending_in(stacks(name), "bottom")
+        found, gap = stacks_and_gap(name)
+        found = ending_in(found, "bottom")
         equal(set(found), {f"{thread};libc;thread_main{';recurse' * 20};bottom"
                            for thread in ("one", "two")})
-        near(sum(found.values()), 8 * SAMPLES, 10)
+        near(sum(found.values()), 8 * SAMPLES, 10 + gap)
 
 
 def test_no_frame_pointers():
     yield """
-    on_one_cpu
     cp $W/profiled-frameless profiled
     rec fp -g ./profiled deep 50
     rec dwarf --call-graph dwarf ./profiled deep 50

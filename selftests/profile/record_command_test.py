@@ -5,9 +5,9 @@
 import re
 from pathlib import Path
 
+from harness import BUILD, contains, equal
 from recording import (PERIOD, SAMPLES, ending_in, host_command, main, messages, near, only, stacks,
                        summary)
-from reporting import BUILD, contains, equal
 
 HOT = "profiled;libc;main;hot"
 
@@ -38,7 +38,6 @@ def test_running_tasks():
     rec process -g -p $endless sleep 0.1
     rec thread -g -t "$(ls /proc/$endless/task | grep -vx $endless)" sleep 0.1
     rec all -g -a sleep 0.1; fold all
-    taskset -ap 1 $endless
     rec other -g -C 1 sleep 0.1
     (sleep 0.3; kill $endless) &
     rec ends -g -p $endless
@@ -135,7 +134,6 @@ def test_signals():
 
 def test_full_disk():
     yield """
-    on_one_cpu
     mkdir /tmp/small; mount -t tmpfs -o size=200k none /tmp/small
     rec full -g -o /tmp/small/full.data profiled deep 200
     cp /tmp/small/full.data .; umount /tmp/small
@@ -157,7 +155,7 @@ def test_lost_samples():
 
 
 def test_late_interrupts():
-    yield f"on_one_cpu; vmctl set late={PERIOD * 3 // 2}; rec late profiled-static deep 1; vmctl set late=0"
+    yield f"vmctl set late={PERIOD * 3 // 2}; rec late profiled-static deep 1; vmctl set late=0"
     figures = summary("late", "samples were lost to late interrupts; raise -c, or lower -F")
     contains(messages("late"), f" {figures['lost']} samples were lost")
     near(figures["samples"] + figures["lost"], 4 * SAMPLES)

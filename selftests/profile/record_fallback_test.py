@@ -4,24 +4,20 @@
 
 from pathlib import Path
 
+from harness import contains, equal
 from recording import SAMPLES, ending_in, main, messages, near, stacks, summary
-from reporting import contains, equal
 
 
 def test_no_pmu():
     yield """
-    on_one_cpu
     keep clock pmuctl record -g -o clock.data profiled deep 5; fold clock
     keep named pmuctl record -e instructions -o named.data true
     """
-    # The emulated CPUs take turns on one clock, so the other's turn can make this timer late.
-    lost = summary("clock", ...)["lost"]
-    contains(messages("clock"), "sampling cpu-clock by timer instead of cycles")
-    assert lost < 20, messages("clock")
+    equal(summary("clock", "sampling cpu-clock by timer instead of cycles")["lost"], 0)
     found = ending_in(stacks("clock", warning=...), "bottom")
     equal(list(found), [f"profiled;libc;main;deep{';recurse' * 5};bottom"])
     # 20 ms at 4,000 a second, and the interrupts' own time on top.
-    near(sum(found.values()) + lost, 85, 15)
+    near(sum(found.values()), 85, 15)
     contains(messages("named", 255), "PMU")
     assert not Path("named.data").exists()
 

@@ -4,8 +4,8 @@
 
 import re
 
+from harness import BUILD, contains, equal
 from recording import SAMPLES, ending_in, host_command, main, near, stacks, summary
-from reporting import BUILD, contains, equal
 
 SETUP = f"""
 PATH={BUILD}/examples:$PATH

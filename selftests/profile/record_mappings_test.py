@@ -4,7 +4,7 @@
 
 from pathlib import Path
 
-from recording import SAMPLES, WORKLOADS, main, only, stacks, summary
+from recording import SAMPLES, WORKLOADS, main, only, stacks, stacks_and_gap, summary
 
 
 def leaves(found):
@@ -36,10 +36,10 @@ def test_libraries_come_and_go():
 
 
 def test_brief_children():
-    yield "rec children -g profiled children $W/profiled-static"
-    summary("children")
+    yield "on_both_cpus; rec children -g profiled children $W/profiled-static"
+    found, gap = stacks_and_gap("children")
     # Each child has a period of its own on each CPU, and may leave the last one unfinished.
-    only(stacks("children"), "profiled-static;libc;main;brief", 4 * SAMPLES, 22)
+    only(found, "profiled-static;libc;main;brief", 4 * SAMPLES, 22 + gap)
 
 
 def test_moved_code():

@@ -5,8 +5,8 @@
 import math
 import re
 
+from harness import PMUCTL, contains, equal
 from recording import host_command, main, summary
-from reporting import PMUCTL, contains, equal
 
 PERF_RECORD = "perf record -q --no-bpf-event -B -N -e instructions:u"
 

@@ -14,11 +14,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import traceback
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
-from reporting import BUILD, HERE, PMUCTL, contains, equal
+from harness import BUILD, PMUCTL, SOURCE, contains, equal, remark, run_cases, tests_in
 
 WORKLOADS = BUILD / "selftests/workloads"
 PERIOD = 50021
@@ -31,8 +31,9 @@ W={WORKLOADS}
 keep() {{ name=$1; shift; "$@" 2>"$name.err"; echo $? >"$name.status"; }}
 # Write NAME.data, with a sample every so many user-mode instructions.
 rec() {{ name=$1; shift; keep "$name" pmuctl record -e instructions:u -c {PERIOD} -o "$name.data" "$@"; }}
-# The emulated CPUs take turns on one clock: the recorder's turn in mid-NMI looks like a slow NMI.
-on_one_cpu() {{ taskset -p 1 $$; }}
+# The emulated CPUs take turns on one clock. A turn in mid-NMI looks like a slow NMI, and sampling
+# is throttled by chance. So a script has one CPU, unless it calls this and stacks_and_gap().
+on_both_cpus() {{ taskset -p 3 $$ >/dev/null; }}
 # For names that only the guest knows: the kernel's and the vdso's.
 fold() {{ name=$1; shift
     pmuctl report -i "$name.data" --folded --weight samples "$@" >"$name.folded" 2>"$name.warnings"; }}
@@ -50,7 +51,7 @@ pmuctl record -g -e cpu-clock:u -o /dev/null sh -c 'sleep 0; {WORKLOADS}/profile
 for name; do
     folder=$PMUCTL_VM_OUT/$name
     mount -t tmpfs none "$folder" || exit
-    (cd "$folder" && sh -c "$(cat "$folder.sh")" >output 2>&1)
+    (cd "$folder" && taskset 1 sh -c "$(cat "$folder.sh")" >output 2>&1)
     cp -a "$folder" /tmp/results && umount -l "$folder" && cp -R --preserve=mode /tmp/results/. "$folder" || exit
     rm -r /tmp/results
 done
@@ -108,6 +109,13 @@ def stacks(name, *options, warning=""):
     return found
 
 
+def stacks_and_gap(name):
+    """The stacks of a recording on both CPUs, and how many samples throttling took from them."""
+    gap = summary(name, ...)["throttled"]
+    summary(name, *["sampling was throttled"] * bool(gap))
+    return stacks(name, warning="throttled" if gap else ""), gap
+
+
 def ending_in(found, leaf):
     return {stack: count for stack, count in found.items() if stack.rsplit(";", 1)[-1] == leaf}
 
@@ -128,37 +136,30 @@ def run_in_guest(top, scripts, options):
     for name, script in scripts.items():
         (top / name).mkdir()
         (top / f"{name}.sh").write_text(PRELUDE + script)
-    return subprocess.run([HERE.parent / "vm/run", "--out", top, *options, "--", "sh", "-c", DRIVER,
-                           "sh", *scripts], check=False, stdout=sys.stderr).returncode
+    return subprocess.run([SOURCE / "selftests/vm/run", "--out", top, *options, "--", "sh", "-c",
+                           DRIVER, "sh", *scripts], check=False, stdout=sys.stderr).returncode
 
 
-def finish(test):
+def finish(test, folder):
+    os.chdir(folder)
     try:
         next(test, None)
-        return True
     except Exception:
-        text = traceback.format_exc() + Path("output").read_text(errors="replace")
-        print("".join(f"# {line[:600]}\n" for line in text.splitlines()), end="")
-        return False
+        remark(Path("output").read_text(errors="replace"))
+        raise
+    finally:
+        os.chdir(SOURCE)
 
 
 def main(scope):
     picked = list(itertools.takewhile(lambda word: word[0] != "-", sys.argv[1:]))
-    names = picked or [name[5:] for name in scope if name.startswith("test_")]
-    tests = {name: scope[f"test_{name}"]() for name in names}
-    print(f"TAP version 13\n1..{len(tests)}", flush=True)
+    tests = {name: test() for name, test in tests_in(scope, picked).items()}
     with tempfile.TemporaryDirectory() as folder:
         status = run_in_guest(Path(folder), {name: next(test) for name, test in tests.items()},
                               sys.argv[1 + len(picked):])
         if status:
             print(f"Bail out! The test machine ended with status {status}.")
             sys.exit(1)
-        for number, (name, test) in enumerate(tests.items(), 1):
-            os.chdir(Path(folder, name))
-            passed = finish(test)
-            status |= not passed
-            print(f"{'ok' if passed else 'not ok'} {number} {name}", flush=True)
-        os.chdir("/")
         if "KEEP" in os.environ:
             shutil.copytree(folder, os.environ["KEEP"], dirs_exist_ok=True)
-    sys.exit(status)
+        run_cases((name, partial(finish, test, Path(folder, name))) for name, test in tests.items())

@@ -10,7 +10,8 @@ from pathlib import Path
 from xml.dom import minidom
 
 import synthetic
-from reporting import PMUCTL, Named, Program, contains, equal, folded, main, report, rows, run
+from harness import PMUCTL, contains, equal, main
+from reporting import Named, Program, folded, report, rows, run
 from synthetic import BROKEN, CUT, Profile
 
 HOSTILE = {

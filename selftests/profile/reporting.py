@@ -1,20 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What the tests of pmuctl report share: running it, real programs to name, and TAP."""
+"""What the tests of pmuctl report share: running it, and real programs to name."""
 
+import atexit
 import os
 import re
 import shutil
 import subprocess
-import sys
-import tempfile
-import traceback
 from pathlib import Path
 
+from harness import BUILD, PMUCTL, contains, equal
 from synthetic import Profile
 
 HERE = Path(__file__).resolve().parent
-BUILD = (HERE.parent.parent / os.environ.get("O", "build")).resolve()
-PMUCTL = BUILD / "bin/pmuctl"
 PROGRAMS = BUILD / "selftests/profile"
 GENERATED = 0x10000000
 
@@ -24,15 +21,6 @@ def run(*command, **options):
                             text=True, **options)
     assert result.returncode == 0, f"{command[0]}: status {result.returncode}: {result.stderr}"
     return result.stdout
-
-
-def equal(got, expected):
-    assert got == expected, f"got {got!r}, expected {expected!r}"
-
-
-def contains(text, *parts):
-    for part in parts:
-        assert part in text, f"{part!r} is not in {text!r}"
 
 
 def report(profile, *options, status=0, env=None):
@@ -112,6 +100,7 @@ class Named(Profile):
         super().__init__(*arguments, **options)
         self.addresses = {}
         self.map_file.write_bytes(b"")
+        atexit.register(self.map_file.unlink, missing_ok=True)
         self.comm("p", self.pid)
         self.mmap("//anon", GENERATED, 1 << 24, pid=self.pid)
 
@@ -126,24 +115,3 @@ class Named(Profile):
         """Add a sample; the names are outermost first."""
         self.sample([self.address(name) for name in reversed(names)], period=period, pid=self.pid,
                     **options)
-
-
-def main(scope):
-    """Run each test_* function in an empty folder."""
-    tests = [(name[5:], test) for name, test in scope.items() if name.startswith("test_")]
-    failed = False
-    print(f"TAP version 13\n1..{len(tests)}")
-    for number, (name, test) in enumerate(tests, 1):
-        with tempfile.TemporaryDirectory() as folder:
-            os.chdir(folder)
-            try:
-                test()
-                print(f"ok {number} {name}", flush=True)
-            except Exception:
-                failed = True
-                print("".join(f"# {line[:1000]}\n" for line in traceback.format_exc().splitlines()),
-                      f"not ok {number} {name}", sep="", flush=True)
-            finally:
-                Named.map_file.unlink(missing_ok=True)
-                os.chdir("/")
-    sys.exit(failed)

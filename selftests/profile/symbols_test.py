@@ -8,8 +8,8 @@ import shutil
 import struct
 from pathlib import Path
 
-from reporting import (GENERATED, PROGRAMS, Named, Program, build_id, equal, folded, main,
-                       report, rows, run)
+from harness import equal, main
+from reporting import GENERATED, PROGRAMS, Named, Program, build_id, folded, report, rows, run
 from synthetic import Profile
 
 RIGHT = {"p;main;hot": 1}

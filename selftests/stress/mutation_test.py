@@ -15,8 +15,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-TOP = Path(__file__).resolve().parents[2]
-OUTPUT = TOP / os.environ.get("O", "build")
+from harness import BUILD, SOURCE, remark, run_cases
 
 
 class Mutant(NamedTuple):
@@ -28,6 +27,7 @@ class Mutant(NamedTuple):
     case: str
     pmu: str = "intel2"
     kernel: str = "6.12"
+    options: tuple[str, ...] = ()
 
     def spoil(self, folder: Path) -> str:
         """The text of its file in that copy of the source, with the change made."""
@@ -68,13 +68,24 @@ MUTANTS = (
            "stress/scale_test", "a_thousand_live_threads"),
     Mutant("leave perf's dirty counters", "owner.c", "error = pmuctl_rdpmc_drain();", "error = 0;",
            "module/perf_test", "dirty_counters_and_a_sampler"),
+    Mutant("overlook the time between two NMIs", "sample.c",
+           "paused && regs ? storm_began(cpu, regs, began) : began",
+           "false ? storm_began(cpu, regs, began) : began",
+           "module/storm_test", "storm_outside_the_handler"),
+    Mutant("take clock samples for free", "tick.c", "pmuctl_sample_pay(cpu, began);",
+           "pmuctl_sample_pay(cpu, began ? rdtsc() : 0);",
+           "module/storm_test", "storm_of_clock_ticks"),
+    Mutant("put an event on the wrong counter", "hw/intel_events.c", "0xc0, 0xc0, 0x01, BIT(1)",
+           "0xc0, 0xc0, 0x01, BIT(0)",
+           "module/constraints_test", "no_event_goes_where_perf_would_not_put_it",
+           "intel2,counters=8", options=("--cpu", "Skylake-Client,model=94")),
     Mutant("leak a monitor's table of contexts", "monitor.c", "kfree(monitor->contexts);", "{}",
            "stress/allocation_test", "configure_leaves_nothing_behind", kernel="debug"),
 )
 
 
 def run(*command: object) -> subprocess.CompletedProcess[str]:
-    return subprocess.run([str(word) for word in command], cwd=TOP, text=True, check=False,
+    return subprocess.run([str(word) for word in command], cwd=SOURCE, text=True, check=False,
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
 
 
@@ -82,13 +93,13 @@ class Workshop:
     """A copy of the module's source, built once for a kernel."""
 
     def __init__(self, kernel: str) -> None:
-        self.kernel = Path(subprocess.check_output([TOP / "selftests/vm/kernel", kernel],
+        self.kernel = Path(subprocess.check_output([SOURCE / "selftests/vm/kernel", kernel],
                                                    text=True).strip())
-        self.folder = OUTPUT / "mutants" / (self.kernel / "release").read_text().strip()
+        self.folder = BUILD / "mutants" / (self.kernel / "release").read_text().strip()
         shutil.rmtree(self.folder, ignore_errors=True)
         for name in ("module", "uapi"):
-            shutil.copytree(TOP / name, self.folder / name)
-        shutil.copy(TOP / "Kbuild", self.folder)
+            shutil.copytree(SOURCE / name, self.folder / name)
+        shutil.copy(SOURCE / "Kbuild", self.folder)
         self.sound = self.build("sound")
 
     def build(self, name: str) -> Path:
@@ -121,14 +132,14 @@ def workshop_for(kernel: str) -> Workshop:
 
 
 def run_case(mutant: Mutant, modules: Path) -> subprocess.CompletedProcess[str]:
-    return run(TOP / "selftests/vm/run", "--kernel", mutant.kernel, "--pmu", mutant.pmu,
-               "--no-module", "--", "env", f"PMUCTL_MODULES={modules}", "sh", "-c",
-               'insmod "$PMUCTL_MODULES/pmuctl.ko" && exec "$@"', "sh",
-               OUTPUT / "selftests" / mutant.program, "-t", mutant.case)
+    return run(SOURCE / "selftests/vm/run", "--kernel", mutant.kernel, "--pmu", mutant.pmu,
+               *mutant.options, "--no-module", "--", "sh", "-c",
+               f'insmod "{modules}/pmuctl.ko" && exec "$@"', "sh",
+               BUILD / "selftests" / mutant.program, "-t", mutant.case)
 
 
-def catch(mutant: Mutant) -> str:
-    """Return the test's first complaint. It counts only if the sound module draws none."""
+def catch(mutant: Mutant) -> None:
+    """Print the test's first complaint. It counts only if the sound module draws none."""
     workshop = workshop_for(mutant.kernel)
     sound = run_case(mutant, workshop.sound)
     if sound.returncode or "\nok 1 " not in sound.stdout or "# SKIP" in sound.stdout:
@@ -137,34 +148,15 @@ def catch(mutant: Mutant) -> str:
     if "\nnot ok " not in broken.stdout:
         raise ValueError(f"the test did not catch it:\n{broken.stdout}")
     lines = broken.stdout.splitlines()
-    return next((line for line in lines if "Expected" in line),
-                next(line for line in lines if line.startswith("not ok "))).lstrip("# ")
+    remark(next((line for line in lines if "Expected" in line),
+                next(line for line in lines if line.startswith("not ok "))).lstrip("# "))
 
 
-def check_quote(mutant: Mutant) -> str:
-    mutant.spoil(TOP)
-    return ""
+def check_quote(mutant: Mutant) -> None:
+    mutant.spoil(SOURCE)
 
 
-def main() -> int:
-    trial = check_quote if "--quotes" in sys.argv else catch
-    words = [word for word in sys.argv[1:] if word != "--quotes"] or [""]
-    chosen = [mutant for mutant in MUTANTS if any(word in mutant.name for word in words)]
-    if not chosen:
-        sys.exit("no mutant has such a name")
-    failures = 0
-
-    print(f"TAP version 13\n1..{len(chosen)}")
-    for number, mutant in enumerate(chosen, 1):
-        try:
-            verdict, note = "ok", trial(mutant)
-        except (ValueError, OSError) as error:
-            verdict, note = "not ok", str(error)
-            failures += 1
-        print("".join(f"# {line}\n" for line in note.splitlines()), end="")
-        print(f"{verdict} {number} {mutant.name}: {mutant.program} -t {mutant.case}", flush=True)
-    return int(failures > 0)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+trial = check_quote if "--quotes" in sys.argv else catch
+words = [word for word in sys.argv[1:] if word != "--quotes"] or [""]
+run_cases((f"{mutant.name}: {mutant.program} -t {mutant.case}", functools.partial(trial, mutant))
+          for mutant in MUTANTS if any(word in mutant.name for word in words))

@@ -7,8 +7,11 @@ import json
 import os
 import struct
 import subprocess
-import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
+
+from harness import BUILD, run_cases
 
 GENERIC, RAW = 0, 2
 
@@ -56,9 +59,8 @@ def encode(library, name):
 
 
 def compare(tables, pmu, least):
-    """Runs in a process of its own, because libpfm chooses its table once."""
     os.environ["LIBPFM_FORCE_PMU"] = pmu
-    library = ctypes.CDLL(os.environ["O"] + "/lib/libpmuctl.so.1")
+    library = ctypes.CDLL(BUILD / "lib/libpmuctl.so.1")
     library.pmuctl_events_new.restype = library.pmuctl_events_at.restype = ctypes.c_void_p
     equal = wrong = 0
     for path in sorted(tables.glob("*.json")):
@@ -75,23 +77,18 @@ def compare(tables, pmu, least):
                 wrong += 1
                 print(f"# {event['EventName']}: ours {ours}, the kernel's {theirs}")
     print(f"# {tables.name}: {equal} equal, {wrong} different", flush=True)
-    return not wrong and equal >= least
+    assert not wrong and equal >= least
 
 
-def main():
-    source = os.environ.get("KERNEL_SOURCE") or subprocess.check_output(
-        ["selftests/vm/kernel-source"], text=True).strip()
-    failed = False
-    print(f"TAP version 13\n1..{len(CPUS)}", flush=True)
-    for number, (folder, pmu, least) in enumerate(CPUS, 1):
-        child = os.fork()
-        if not child:
-            sys.exit(not compare(Path(source, "tools/perf/pmu-events/arch/x86", folder), pmu, least))
-        status = os.waitpid(child, 0)[1]
-        failed |= status != 0
-        print(f"{'not ok' if status else 'ok'} {number} {folder}", flush=True)
-    return failed
+def in_own_process(*arguments):
+    """libpfm chooses its table once."""
+    with ProcessPoolExecutor(1) as process:
+        process.submit(compare, *arguments).result()
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    source = os.environ.get("KERNEL_SOURCE") or subprocess.check_output(
+        ["selftests/vm/kernel-source"], text=True).strip()
+    top = Path(source, "tools/perf/pmu-events/arch/x86")
+    run_cases((folder, partial(in_own_process, top / folder, pmu, least))
+              for folder, pmu, least in CPUS)

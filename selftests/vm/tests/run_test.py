@@ -13,7 +13,7 @@ from pathlib import Path
 VM = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(VM))
 
-import unit_tap
+import harness
 from machine import kvm, parts
 
 RUN = [VM / "run", "--no-module"]
@@ -93,4 +93,4 @@ class Run(unittest.TestCase):
             self.assert_refused(run("--kvm", "true"), obstacle)
 
 
-unit_tap.main()
+harness.unittest_main()

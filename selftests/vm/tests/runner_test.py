@@ -12,7 +12,7 @@ from pathlib import Path
 VM = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(VM))
 
-import unit_tap
+import harness
 from machine import kernel_log
 from runner import execute, plan, tap
 
@@ -34,10 +34,16 @@ class Parts(unittest.TestCase):
             f"a/{program} -e '{{x,y}}' [{kernel} {shape},late=5 cpus=4]"
             for kernel in ("6.1", "rt") for shape in ("intel2", "amd-v2") for program in "bc"])
 
+    def test_a_star_finds_programs_by_their_sources(self):
+        tests = plan.parse_line("test host : selftests/vm/tests/*_test '*'")
+        self.assertEqual([test.command for test in tests], [
+            (f"selftests/vm/tests/{name}_test", "*") for name in ("faults", "perf")])
+
     def test_bad_plan_lines_are_named(self):
         for line in ("test host true", "tset host : true", "test 6.12 : true", "test host :",
                      "test 6.12 intel9 : true", "test host cpus=2 : true",
-                     "test 6.12 intel2 clock=wall : true", "test host : 'true"):
+                     "test 6.12 intel2 clock=wall : true", "test host : 'true",
+                     "test host : selftests/nowhere/*_test"):
             done = run_plan(f"# fine\n{line}\n")
             self.assertEqual(done.returncode, 2, line)
             self.assertIn("x.plan:2: ", done.stderr)
@@ -98,4 +104,4 @@ class Whole(unittest.TestCase):
         self.assertIn("FAIL: timed out after 1 s", done.stdout)
 
 
-unit_tap.main()
+harness.unittest_main()

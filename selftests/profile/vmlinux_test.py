@@ -1,0 +1,57 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""A real vmlinux and real modules give the names that the running kernel gives.
+
+The options must be "--kernel NAME", for a kernel that comes with its vmlinux.
+"""
+
+import sys
+from pathlib import Path
+
+from harness import equal
+from recording import main, stacks
+from reporting import HERE, build_id, folded, run
+from synthetic import KERNEL_PID, Profile
+
+VMLINUX = Path(run(HERE.parent / "vm/kernel", sys.argv[-1]).strip(), "vmlinux")
+FILES = "--vmlinux", VMLINUX, "--modules", "."
+
+
+def test_recorded_stacks():
+    yield """
+    cp $PMUCTL_MODULES/pmuctl.ko .
+    pmuctl record -q -g -e instructions:k -c 200003 -o busy.data profiled-static children $W/profiled-static
+    cp busy.data there.data; fold there
+    """
+    there, here = stacks("there", warning=...), stacks("busy", *FILES, warning=...)
+    assert there.total() > 100 and any(";do_syscall_64;" in stack for stack in there), there
+    equal(set(here.items()) ^ set(there.items()), set())
+
+
+def test_every_function():
+    yield "cp $PMUCTL_MODULES/pmuctl.ko .; cat /proc/kallsyms >kallsyms; cat /sys/module/pmuctl/sections/.text >start"
+    symbols = [line.split() for line in Path("kallsyms").open()]
+    at = {words[2]: int(words[0], 16) for words in symbols if words[2] in ("_text", "_etext")}
+    code = [(int(words[0], 16), words[3:]) for words in symbols if words[1] in "TtWw"]
+    kernel = sorted({address for address, module in code
+                     if not module and at["_text"] <= address < at["_etext"]})
+    module = sorted({address for address, module in code if module == ["[pmuctl]"]})
+    start = int(Path("start").read_text(), 16)
+
+    profile = Profile(ours=False)
+    profile.mmap("[kernel.kallsyms]_text", at["_text"], at["_etext"] - at["_text"], at["_text"],
+                 pid=KERNEL_PID, build_id=build_id(VMLINUX))
+    profile.mmap("[pmuctl]", start, module[-1] + 1 - start, pid=KERNEL_PID,
+                 build_id=build_id("pmuctl.ko"))
+    # Each function's first byte and its last, with weights that no mix-up can cancel.
+    for starts in kernel, module:
+        for number, (first, following) in enumerate(zip(starts, starts[1:])):
+            profile.sample(kernel=[first], period=2 * number + 1)
+            profile.sample(kernel=[following - 1], period=2 * number + 2)
+    listed = folded(profile, "--kallsyms", "kallsyms", warning="no better check")
+    print(f"# {len(listed)} names")
+    assert len(listed) > 10000 and not any("+0x" in stack for stack in listed)
+    equal(sorted(set(folded(None, *FILES).items()) ^ set(listed.items()))[:20], [])
+
+
+main(globals())
