@@ -95,7 +95,7 @@ static void suspend(struct pmuctl_cpu *cpu, struct pmuctl_context *context)
 	if (context->monitor->software) {
 		pmuctl_software_fold(cpu, context);
 		if (context->monitor->clock_samplers)
-			pmuctl_sample_clocks(cpu, context, NULL);
+			pmuctl_sample_clocks(cpu, context, NULL, &(u64){ 0 });
 	}
 	if (context->thread_mark)
 		pmuctl_thread_row_credit(context);

@@ -44,13 +44,16 @@ struct pmuctl_cpu {
 	u64 chores_interval;
 	struct hrtimer timer;
 
-	/* sample.c */
+	/* throttle.h */
 	u64 throttled_at;	/* 0 if it is not */
 	u64 window_start;	/* TSC */
 	u64 window_cycles;
 	u64 last_nmi_end;	/* TSC */
 	unsigned long last_nmi_registers;
-	u32 window_samples;
+	unsigned long last_tick_registers;
+	u32 window_interrupts;
+
+	/* sample.c */
 	u32 nmis_owed;
 	unsigned long claim_until;	/* jiffies */
 

@@ -74,7 +74,8 @@ static void reconcile(struct work_struct *work)
 	while (index--) {
 		if (hooks[index].users || !(ready & BIT(index)))
 			continue;
-		if (time_before(jiffies, hooks[index].idle_since + LINGER))
+		if (time_before(jiffies, hooks[index].idle_since + LINGER) ||
+		    (index == PMUCTL_HOOK_TASKS && ready & BIT(PMUCTL_HOOK_REGIONS)))
 			lingering = true;
 		else
 			take_out(index);

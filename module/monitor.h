@@ -144,7 +144,7 @@ struct pmuctl_monitor {
 	bool all_supported;
 	bool privileged;
 	bool samples_kernel;
-	u8 partial;				/* the reason, if tasks are left out; set once */
+	u8 partial;				/* why counts are PARTIAL; never cleared */
 
 	/* Sets of events. One that is unsupported is in none. */
 	u64 hardware;

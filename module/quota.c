@@ -115,13 +115,18 @@ u32 pmuctl_quota_open(struct pmuctl_monitor *monitor)
  */
 bool pmuctl_quota_charge(struct pmuctl_monitor *monitor, u64 bytes)
 {
+	s64 booked;
+
 	if (!monitor->account)
 		return true;
+	/* Never over the limit, even briefly: the user's other monitors would be refused. */
+	booked = atomic64_read(&monitor->account->bytes);
+	do {
+		if (booked + bytes > memory_limit())
+			return false;
+	} while (!atomic64_try_cmpxchg(&monitor->account->bytes, &booked, booked + bytes));
 	atomic64_add(bytes, &monitor->charged);
-	if (atomic64_add_return(bytes, &monitor->account->bytes) <= (s64)memory_limit())
-		return true;
-	pmuctl_quota_refund(monitor, bytes);
-	return false;
+	return true;
 }
 
 /**

@@ -60,9 +60,11 @@ void pmuctl_read_judge(const struct pmuctl_monitor *monitor, u32 event, const st
 {
 	const struct pmuctl_progress *total = &sum->estimate.total;
 	u32 unsupported = monitor->specs[event].unsupported;
-	u32 partial = READ_ONCE(monitor->partial) ?:
-		      sum->elsewhere ? PMUCTL_REASON_OTHER_CORE_TYPE : 0;
+	u32 partial = READ_ONCE(monitor->partial);
 
+	/* A short count matters more than lost records. */
+	if (sum->elsewhere && (!partial || partial == PMUCTL_REASON_NO_RING))
+		partial = PMUCTL_REASON_OTHER_CORE_TYPE;
 	*count = (struct pmuctl_count){
 		.value = pmuctl_estimate_value(&sum->estimate),
 		.raw = total->raw,
@@ -236,7 +238,7 @@ int pmuctl_read(struct pmuctl_monitor *monitor, struct pmuctl_read __user *user_
 	if (request.nr_counts < monitor->nr_events)
 		return -ENOSPC;
 
-	if (monitor->sole && monitor->all_supported &&
+	if (monitor->sole && monitor->all_supported && !READ_ONCE(monitor->partial) &&
 	    request.count_size == sizeof(struct pmuctl_count)) {
 		error = read_own(monitor, u64_to_user_ptr(request.counts));
 		if (error != -EAGAIN)

@@ -177,8 +177,8 @@ void pmuctl_ring_note_lost(struct pmuctl_cpu *cpu, struct pmuctl_monitor *monito
 
 	cpu->health[PMUCTL_HEALTH_LOST_SAMPLES] += samples;
 	if (!ring) {
-		/* This CPU was plugged in after the configure. */
-		WRITE_ONCE(monitor->partial, PMUCTL_REASON_NO_RING);
+		/* This CPU was plugged in after the configure. Any other reason is worse. */
+		cmpxchg(&monitor->partial, 0, PMUCTL_REASON_NO_RING);
 		return;
 	}
 	ring->lost_samples += samples;

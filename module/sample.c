@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * When samples are taken: the NMI, periods and throttling.
+ * When samples are taken: the NMI and periods.
  *
  * A sample is due when the count passes a mark. The NMI only says that now is a
  * good time to look, so one that is late, lost or spurious costs no accuracy.
@@ -15,14 +15,7 @@
 #include "page.h"
 #include "ring.h"
 #include "sample.h"
-
-/* In each window sampling may have a quarter of the time, and so many samples. */
-#define WINDOW_MS		10
-#define WINDOW_CYCLES		((u64)(tsc_khz ?: USEC_PER_SEC) * WINDOW_MS)
-/* No NMI takes this long to come round again: 200 us. */
-#define STORM_GAP_CYCLES	(WINDOW_CYCLES / 50)
-/* With a tenth to spare, so that the highest frequency is not throttled by its jitter. */
-#define WINDOW_SAMPLES		(PMUCTL_MAX_FREQUENCY / MSEC_PER_SEC * WINDOW_MS * 11 / 10)
+#include "throttle.h"
 
 /* How long after an overflow an NMI that nobody can explain is taken to be its echo. */
 #define ECHO_MS			100
@@ -113,52 +106,6 @@ static void record_throttle(struct pmuctl_cpu *cpu, const struct pmuctl_tally *t
 
 	pmuctl_ring_write(cpu, monitor, &record.header);
 	pmuctl_monitor_announce(monitor, PMUCTL_NEWS_THROTTLE);
-}
-
-/* Book the work since the TSC read @began, and stop sampling if it has become too much. */
-static __always_inline void pay(struct pmuctl_cpu *cpu, u64 began)
-{
-	if (began - cpu->window_start > WINDOW_CYCLES) {
-		cpu->window_start = began;
-		cpu->window_cycles = 0;
-		cpu->window_samples = 0;
-	}
-	cpu->window_cycles += rdtsc() - began;
-	cpu->window_samples++;
-	if (likely(cpu->window_samples <= WINDOW_SAMPLES && cpu->window_cycles <= WINDOW_CYCLES / 4) ||
-	    cpu->throttled_at)
-		return;
-
-	cpu->throttled_at = sched_clock() | 1;
-	cpu->health[PMUCTL_HEALTH_THROTTLES]++;
-}
-
-/**
- * pmuctl_sample_pay() - book a tick that took clock samples, and throttle if need be
- * @cpu: this CPU
- * @began: the TSC when the tick did
- *
- * Context: a pass.
- */
-void pmuctl_sample_pay(struct pmuctl_cpu *cpu, u64 began)
-{
-	pay(cpu, began);
-}
-
-/*
- * A counter of kernel mode can overflow again before the NMI has returned, and
- * then nothing else ever runs, however little of the time is spent in our handler.
- * So if no register has changed since the last NMI, the time between is ours too.
- */
-static u64 storm_began(struct pmuctl_cpu *cpu, const struct pt_regs *regs, u64 began)
-{
-	unsigned long registers = regs->ip + regs->si + regs->di + pmuctl_register_sum(regs);
-	u64 last_end = cpu->last_nmi_end;
-	bool stuck = registers == cpu->last_nmi_registers && began - last_end < STORM_GAP_CYCLES;
-
-	cpu->last_nmi_registers = registers;
-	cpu->last_nmi_end = rdtsc();
-	return stuck ? last_end : began;
 }
 
 /* Account for the marks that @count has passed: a sample for the first, if possible. */
@@ -265,8 +212,12 @@ void pmuctl_sample_close(struct pmuctl_cpu *cpu, struct pmuctl_tally *tally)
 		expect_nmi(cpu);
 		pmuctl_hw_acknowledge(&cpu->core);
 	}
-	if (tally->count >= tally->pace.due)
+	if (tally->count >= tally->pace.due) {
+		u64 began = rdtsc();
+
 		pass_marks(cpu, tally, tally->count, NULL, true);
+		pmuctl_throttle_pay(cpu, began, 0);
+	}
 }
 
 /*
@@ -302,8 +253,11 @@ static u32 service(struct pmuctl_cpu *cpu, struct pt_regs *regs, u32 rewind)
 			pmuctl_page_update(tally->context);
 	}
 
-	if (overflows)
-		pay(cpu, paused && regs ? storm_began(cpu, regs, began) : began);
+	if (overflows) {
+		if (paused && regs)
+			began = pmuctl_throttle_nmi_began(cpu, regs, began);
+		pmuctl_throttle_pay(cpu, began, 1);
+	}
 	/* Before they run again, or an early overflow would find the vector masked. */
 	pmuctl_hw_unmask();
 	if (paused)
@@ -370,12 +324,15 @@ static int handle_nmi(unsigned int type, struct pt_regs *regs)
  * @cpu: this CPU
  * @context: one that is here, with its times up to date
  * @regs: what the timer interrupted, or NULL from anywhere else
+ * @unpaid: the TSC up to which the caller's time has been booked, or 0; moved on
+ *
+ * Each is paid for at once, since thousands can be due together.
  *
  * Context: a pass.
  * Return: whether any were.
  */
 bool pmuctl_sample_clocks(struct pmuctl_cpu *cpu, struct pmuctl_context *context,
-			  struct pt_regs *regs)
+			  struct pt_regs *regs, u64 *unpaid)
 {
 	u32 excluded = regs && user_mode(regs) ? PMUCTL_EVENT_EXCLUDE_USER :
 						 PMUCTL_EVENT_EXCLUDE_KERNEL;
@@ -387,7 +344,9 @@ bool pmuctl_sample_clocks(struct pmuctl_cpu *cpu, struct pmuctl_context *context
 
 		if (context->enabled < tally->pace.due)
 			continue;
+		*unpaid = *unpaid ?: rdtsc();
 		pass_marks(cpu, tally, context->enabled, regs, !(tally->spec->flags & excluded));
+		*unpaid = pmuctl_throttle_pay(cpu, *unpaid, 0);
 		taken = true;
 	}
 	return taken;
@@ -402,10 +361,10 @@ bool pmuctl_sample_clocks(struct pmuctl_cpu *cpu, struct pmuctl_context *context
  */
 void pmuctl_sample_chores(struct pmuctl_cpu *cpu, struct pt_regs *regs)
 {
-	bool unthrottle = cpu->throttled_at &&
-			  (s64)(cpu->now - cpu->throttled_at) >= WINDOW_MS * NSEC_PER_MSEC;
+	bool unthrottle = pmuctl_throttle_is_over(cpu);
 	struct pmuctl_context *context;
 	u32 index, rewind = 0;
+	u64 unpaid = 0;
 
 	for_each_in(index, cpu->sampling) {
 		struct pmuctl_tally *tally = cpu->owners[index];
@@ -420,7 +379,7 @@ void pmuctl_sample_chores(struct pmuctl_cpu *cpu, struct pt_regs *regs)
 	if (unthrottle) {
 		list_for_each_entry(context, &cpu->contexts, node)
 			if (context->counting)
-				pmuctl_sample_clocks(cpu, context, regs);
+				pmuctl_sample_clocks(cpu, context, regs, &unpaid);
 		cpu->throttled_at = 0;
 		cpu->window_start = 0;
 	}

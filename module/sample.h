@@ -9,9 +9,8 @@ void pmuctl_sample_init(struct pmuctl_tally *tally);
 void pmuctl_sample_wind(struct pmuctl_cpu *cpu, struct pmuctl_tally *tally);
 void pmuctl_sample_blur(struct pmuctl_cpu *cpu, struct pmuctl_tally *tally);
 void pmuctl_sample_close(struct pmuctl_cpu *cpu, struct pmuctl_tally *tally);
-void pmuctl_sample_pay(struct pmuctl_cpu *cpu, u64 began);
 bool pmuctl_sample_clocks(struct pmuctl_cpu *cpu, struct pmuctl_context *context,
-			  struct pt_regs *regs);
+			  struct pt_regs *regs, u64 *unpaid);
 void pmuctl_sample_chores(struct pmuctl_cpu *cpu, struct pt_regs *regs);
 int pmuctl_nmi_register(void);
 void pmuctl_nmi_unregister(void);

@@ -10,6 +10,7 @@
 #include "counters.h"
 #include "page.h"
 #include "sample.h"
+#include "throttle.h"
 
 #define MAX_CHORES_INTERVAL	(25 * NSEC_PER_MSEC)
 /* A counter is taken to advance by no more than this in a nanosecond. */
@@ -138,9 +139,11 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 	struct pt_regs *regs = get_irq_regs();
 	struct pmuctl_context *context;
 	bool slice_over = false, sampled = false;
-	u64 began = rdtsc();
+	u64 unpaid = rdtsc();
 
 	pmuctl_cpu_begin(cpu);
+	if (cpu->clock_sampling)
+		unpaid = pmuctl_throttle_tick_began(cpu, regs, unpaid, cpu->now - cpu->timer_at);
 	cpu->timer_at = 0;
 	if ((s64)(cpu->chores_at - cpu->now) < SLACK)
 		do_chores(cpu, regs);
@@ -150,7 +153,7 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 			continue;
 		pmuctl_context_clock(cpu, context);
 		if (context->monitor->clock_samplers)
-			sampled |= pmuctl_sample_clocks(cpu, context, regs);
+			sampled |= pmuctl_sample_clocks(cpu, context, regs, &unpaid);
 		slice_over |= context->monitor->hardware && context->enabled >= context->slice_end;
 	}
 	if (cpu->contended && slice_over)
@@ -161,7 +164,7 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 			pmuctl_page_update(context);
 	/* A clock sample costs all of its tick, which grows with the number of monitors. */
 	if (sampled)
-		pmuctl_sample_pay(cpu, began);
+		pmuctl_throttle_pay(cpu, unpaid, 1);
 	pmuctl_tick_arm(cpu);
 	pmuctl_cpu_end(cpu);
 	return HRTIMER_NORESTART;

@@ -383,7 +383,11 @@ enum pmuctl_status {
 	PMUCTL_COUNT_NOT_COUNTED	= 0,
 	PMUCTL_COUNT_EXACT		= 1,
 	PMUCTL_COUNT_ESTIMATED		= 2,	/* it took turns: see @margin */
-	/* Part of the target is left out of @value and @margin: see @reason. */
+	/*
+	 * Part of the target is left out of @value and @margin: see @reason. With
+	 * PMUCTL_REASON_NO_RING, which only the ioctls report, it is left out of
+	 * the rings alone.
+	 */
 	PMUCTL_COUNT_PARTIAL		= 3,
 	PMUCTL_COUNT_INVALID		= 4,	/* do not use it: see @reason */
 	PMUCTL_COUNT_UNSUPPORTED	= 5,	/* see PMUCTL_EVENT_OPTIONAL */
@@ -551,7 +555,8 @@ struct pmuctl_slot {
  * poll(2) reports POLLIN while a ring holds wakeup_bytes or is too full for a
  * record. With or without rings, it reports POLLHUP once every task of the
  * target has exited or been let go; records may remain to be read then. Before
- * a configure it reports POLLERR.
+ * a configure it reports POLLERR, and an epoll set that it joins then is never
+ * woken.
  */
 struct pmuctl_ring {
 	__aligned_u64 head;
@@ -570,7 +575,8 @@ struct pmuctl_ring {
 	/*
 	 * The part of @lost_samples that a larger ring would not have saved: the
 	 * interrupt came after the next period had ended too, or when the task had
-	 * no address that the event may report.
+	 * no address that the event may report. To subtract it while sampling goes
+	 * on, load it first, with acquire semantics.
 	 */
 	__aligned_u64 missed_samples;
 	__aligned_u64 reserved;

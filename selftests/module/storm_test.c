@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* However often samples are asked for, the CPU gets on with its work, and says what it skipped. */
+#include <sys/param.h>
 #include <sys/time.h>
 
 #include "common/harness.h"
 #include "common/modules.h"
 
-#define NR_CLOCK_MONITORS 100
+#define NR_CLOCK_MONITORS	100
+#define NR_DEEP_MONITORS	8
 
 static struct capture capture;
-static struct mon mon;
+static struct mon mon, crowd[NR_CLOCK_MONITORS];
 
 static void request(void)
 {
@@ -20,6 +22,11 @@ static void request(void)
 static void add_storm(void)
 {
 	mon_add_sampled(&mon, PMUCTL_TYPE_GENERIC, PMUCTL_CYCLES, 0, device_info(-1).min_period);
+}
+
+static void add_clock(struct mon *to, uint64_t period)
+{
+	mon_add_sampled(to, PMUCTL_TYPE_SOFTWARE, PMUCTL_TASK_CLOCK, USER_ONLY, period);
 }
 
 static volatile sig_atomic_t interrupted;
@@ -87,41 +94,58 @@ TEST(storm_outside_the_handler)
 	int module;
 
 	NEED(NEED_SAMPLING | NEED_UNLOAD | NEED_CLOCK);
-	module = open_module_file("pmuctl_slow_nmi.ko");
+	module = open_module_file("pmuctl_slow_interrupts.ko");
 	if (module < 0)
-		SKIP(return, "needs pmuctl_slow_nmi.ko");
+		SKIP(return, "needs pmuctl_slow_interrupts.ko");
 	load_module(module);
 	request();
 	mon_add_loop_events(&mon);
 	add_storm();
 	capture_open(&capture, &mon);
 	counted_spin(mon.fd, 10000000);
-	unload_module("pmuctl_slow_nmi");
+	unload_module("pmuctl_slow_interrupts");
 
 	EXPECT_LOOP(mon_read(&mon), 10000000);
 	EXPECT_ACCOUNTED(&capture, 1);
 	EXPECT_GT(capture.throttled, 0);
 }
 
+/* Likewise each timer interrupt. */
+TEST(storm_outside_the_tick)
+{
+	int module;
+
+	NEED(NEED_UNLOAD | NEED_CLOCK);
+	module = open_module_file("pmuctl_slow_interrupts.ko");
+	if (module < 0)
+		SKIP(return, "needs pmuctl_slow_interrupts.ko");
+	load_module(module);
+	request();
+	add_clock(&mon, device_info(-1).min_clock_period);
+	capture_open(&capture, &mon);
+	counted_spin(mon.fd, 25000000);
+	unload_module("pmuctl_slow_interrupts");
+
+	capture_drain(&capture);
+	EXPECT_BETWEEN(mon_read(&mon)->time_enabled, 50 * MILLISECOND, 50 * MILLISECOND * 3 / 2);
+	EXPECT_GT(capture.throttled, 0);
+}
+
 /* A tick goes through every monitor, which takes longer than the period of the one that samples. */
 TEST(storm_of_clock_ticks)
 {
-	static struct mon idle[NR_CLOCK_MONITORS];
-
 	NEED(NEED_CLOCK);
 	pin_to_cpu(test_cpu(0));
 	for (int i = 0; i < NR_CLOCK_MONITORS; i++) {
-		mon_init(&idle[i], PMUCTL_TARGET_THREAD, 0, 0);
-		idle[i].config.ring_size = 4096;
-		while (idle[i].config.nr_events < 8)
-			mon_add_sampled(&idle[i], PMUCTL_TYPE_SOFTWARE, PMUCTL_TASK_CLOCK, USER_ONLY,
-					1000 * SECOND);
-		mon_configure(&idle[i]);
-		mon_start(&idle[i]);
+		mon_init(&crowd[i], PMUCTL_TARGET_THREAD, 0, 0);
+		crowd[i].config.ring_size = 4096;
+		while (crowd[i].config.nr_events < 8)
+			add_clock(&crowd[i], 1000 * SECOND);
+		mon_configure(&crowd[i]);
+		mon_start(&crowd[i]);
 	}
 	request();
-	mon_add_sampled(&mon, PMUCTL_TYPE_SOFTWARE, PMUCTL_TASK_CLOCK, USER_ONLY,
-			device_info(-1).min_clock_period);
+	add_clock(&mon, device_info(-1).min_clock_period);
 	capture_open(&capture, &mon);
 	counted_spin(mon.fd, 25000000);
 	capture_drain(&capture);
@@ -129,6 +153,52 @@ TEST(storm_of_clock_ticks)
 	/* An instruction takes a nanosecond, and sampling may have a quarter of the time. */
 	EXPECT_BETWEEN(mon_read(&mon)->time_enabled, 50 * MILLISECOND, 50 * MILLISECOND * 4 / 3);
 	EXPECT_GT(capture.throttled, 0);
+}
+
+/* The longest time for which this thread is kept from running, over 100 ms that it does run. */
+static uint64_t longest_absence(void)
+{
+	uint64_t ran = 0, longest = 0, before = clock_ns(CLOCK_MONOTONIC);
+
+	while (ran < 100 * MILLISECOND) {
+		uint64_t gap = clock_ns(CLOCK_MONOTONIC) - before;
+
+		before += gap;
+		ran += MIN(gap, 10000);
+		longest = MAX(gap, longest);
+	}
+	return longest;
+}
+
+static __attribute__((noinline)) uint64_t deep_down(int depth, uint64_t (*function)(void))
+{
+	volatile uint64_t result = depth ? deep_down(depth - 1, function) : function();
+
+	return result;
+}
+
+static uint64_t start_and_watch(void)
+{
+	for (int i = 0; i < NR_DEEP_MONITORS; i++)
+		mon_start(&crowd[i]);
+	return longest_absence();
+}
+
+/* A walk is over 100 us, and 512 are due in one tick. The budget is 2.5 ms, in two windows at worst. */
+TEST(many_clock_samples_at_once)
+{
+	NEED(NEED_CLOCK);
+	pin_to_cpu(test_cpu(0));
+	for (int i = 0; i < NR_DEEP_MONITORS; i++) {
+		mon_init(&crowd[i], PMUCTL_TARGET_THREAD, 0, PMUCTL_CONFIG_USER_CHAIN);
+		crowd[i].config.ring_size = 4096;
+		crowd[i].config.max_frames = device_info(-1).max_frames;
+		while (crowd[i].config.nr_events < device_info(-1).max_events)
+			add_clock(&crowd[i], 100000);
+		mon_configure(&crowd[i]);
+	}
+	EXPECT_BETWEEN(deep_down(device_info(-1).max_frames, start_and_watch), 2 * MILLISECOND,
+		       6 * MILLISECOND);
 }
 
 TEST_HARNESS_MAIN

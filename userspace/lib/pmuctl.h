@@ -277,7 +277,7 @@ int pmuctl_rings_next(struct pmuctl_rings *rings, const struct pmuctl_record **r
 /** pmuctl_rings_flush() - Get a time such that the next whole pass has every older record. */
 int pmuctl_rings_flush(struct pmuctl_rings *rings, uint64_t *time);
 
-/* The totals of struct pmuctl_ring, over all rings. */
+/* The totals of struct pmuctl_ring, over all rings. Ask for the missed before the lost. */
 uint64_t pmuctl_rings_lost_samples(const struct pmuctl_rings *rings);
 uint64_t pmuctl_rings_missed_samples(const struct pmuctl_rings *rings);
 uint64_t pmuctl_rings_lost_records(const struct pmuctl_rings *rings);

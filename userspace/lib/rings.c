@@ -194,7 +194,7 @@ static uint64_t sum_field(const struct pmuctl_rings *rings, size_t offset)
 	for (unsigned int i = 0; i < rings->count; i++) {
 		const uint64_t *field = (const void *)((const char *)rings->all[i].shared + offset);
 
-		sum += __atomic_load_n(field, __ATOMIC_RELAXED);
+		sum += __atomic_load_n(field, __ATOMIC_ACQUIRE);
 	}
 	return sum;
 }

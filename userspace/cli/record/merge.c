@@ -205,8 +205,9 @@ struct merge_totals merge_totals(const struct merge *merge)
 	struct merge_totals totals = {};
 
 	for (size_t i = 0; i < merge->count; i++) {
+		totals.missed_samples +=
+			__atomic_load_n(&merge->rings[i].shared->missed_samples, __ATOMIC_ACQUIRE);
 		totals.lost_samples += merge->rings[i].shared->lost_samples;
-		totals.missed_samples += merge->rings[i].shared->missed_samples;
 		totals.lost_records += merge->rings[i].shared->lost_records;
 		totals.throttled_samples += merge->rings[i].shared->throttled_samples;
 	}
