@@ -66,6 +66,8 @@ SCENES = {
             pmuctl stat -x, -e instructions:u -o before/$length.csv loop 1000
             pmuctl stat -x, -e instructions:u -o after/$length.csv loop $length
         done"""),
+    "compare --help: * before.csv after.csv": Scene(
+        "pmuctl stat -x, -o before.csv old; pmuctl stat -x, -o after.csv new"),
     "counting.rst: * gzip -k* bash": Scene("cp /bin/bash ."),
     # In place of a reboot, which selftests/cli/compare_guest_test.py makes.
     "kernel-code.rst: insmod pmuctl.ko*": Scene('cp "$PMUCTL_MODULES"/pmuctl*.ko .; rmmod pmuctl'),

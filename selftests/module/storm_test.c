@@ -106,6 +106,7 @@ TEST(storm_outside_the_handler)
 	unload_module("pmuctl_slow_interrupts");
 
 	EXPECT_LOOP(mon_read(&mon), 10000000);
+	EXPECT_BETWEEN(mon.counts[0].time_enabled, 20 * MILLISECOND, 20 * MILLISECOND * 2);
 	EXPECT_ACCOUNTED(&capture, 1);
 	EXPECT_GT(capture.throttled, 0);
 }

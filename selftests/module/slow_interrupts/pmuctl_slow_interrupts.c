@@ -10,13 +10,16 @@
 /* On the test machine an instruction takes a nanosecond, so this is 50 us. */
 #define TURNS 25000
 
+/* After half a second's worth it relents, so that a test fails and does not hang. */
+static atomic_t delays_left = ATOMIC_INIT(10000);
 static struct tracepoint *timer_exit;
 
 static void dawdle(void)
 {
 	u32 turns = TURNS;
 
-	asm volatile("1: dec %0\n\tjnz 1b" : "+r"(turns) : : "cc");
+	if (atomic_add_unless(&delays_left, -1, 0))
+		asm volatile("1: dec %0\n\tjnz 1b" : "+r"(turns) : : "cc");
 }
 
 static int after_nmi(unsigned int type, struct pt_regs *regs)
