@@ -46,6 +46,8 @@ list_files()
 prepare()
 {
 	make_root "$1" dkms gcc-12 libelf-dev linux-headers-amd64 make udev
+	# The cache that holds the headers may be under it.
+	chmod a+x "$root/root"
 	add_kernel "$old"
 	add_kernel "$new"
 	pretend_to_run "$new"
