@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Contexts coming to a CPU and leaving it: the switch path, and visits from elsewhere. */
+/* Contexts coming to a CPU and leaving it: the switch path, and the visitors that change them. */
 #include <linux/sched/clock.h>
-#include <linux/smp.h>
 
 #include "counters.h"
 #include "page.h"
@@ -239,13 +238,12 @@ void pmuctl_cpu_switch(struct pmuctl_cpu *cpu, struct task_struct *next, struct 
 
 /**
  * pmuctl_cpu_refresh() - make this CPU measure what it should now
- * @unused: for smp_call_function()
  *
  * For when the running task's links or rights, or the CPU monitors, have changed.
  *
  * Context: interrupts off.
  */
-void pmuctl_cpu_refresh(void *unused)
+void pmuctl_cpu_refresh(void)
 {
 	struct pmuctl_cpu *cpu = pmuctl_this_cpu();
 	struct pmuctl_monitor *monitor;
@@ -279,58 +277,6 @@ void pmuctl_cpu_vacate(struct pmuctl_cpu *cpu)
 		leave(cpu, context);
 	cpu->shareable = NULL;
 	cpu->contended = false;
-}
-
-struct visit {
-	struct pmuctl_context *context;
-	pmuctl_visitor *visitor;
-	void *data;
-	bool done;
-};
-
-static void visit_here(void *data)
-{
-	struct pmuctl_cpu *cpu = pmuctl_this_cpu();
-	struct visit *visit = data;
-
-	if (READ_ONCE(visit->context->cpu) != cpu->id)
-		return;
-	pmuctl_cpu_begin(cpu);
-	visit->visitor(cpu, visit->context, visit->data);
-	pmuctl_cpu_end(cpu);
-	visit->done = true;
-}
-
-/**
- * pmuctl_context_visit() - run a function with a context to itself
- * @context: any
- * @visitor: runs in a pass on the context's CPU, or under its lock if it has none
- * @data: for @visitor
- *
- * Context: task, with interrupts on. It does not sleep.
- */
-void pmuctl_context_visit(struct pmuctl_context *context, pmuctl_visitor *visitor, void *data)
-{
-	struct visit visit = { context, visitor, data };
-	int id;
-
-	do {
-		local_irq_disable();
-		id = READ_ONCE(context->cpu);
-		if (id == smp_processor_id()) {
-			visit_here(&visit);
-		} else if (id < 0) {
-			raw_spin_lock(&context->lock);
-			/* Pairs with the release in leave(). */
-			visit.done = smp_load_acquire(&context->cpu) < 0;
-			if (visit.done)
-				visitor(NULL, context, data);
-			raw_spin_unlock(&context->lock);
-		}
-		local_irq_enable();
-		if (!visit.done && id >= 0)
-			smp_call_function_single(id, visit_here, &visit, true);
-	} while (!visit.done);
 }
 
 /* A visitor: start or stop, as the monitor has. One on no CPU will look as it enters. */

@@ -44,6 +44,10 @@ struct pmuctl_cpu {
 	u64 chores_interval;
 	struct hrtimer timer;
 
+	/* visit.c */
+	u64 resting_until;	/* 0 if it is not */
+	u64 served_ticket;
+
 	/* throttle.h */
 	u64 throttled_at;	/* 0 if it is not */
 	u64 window_start;	/* TSC */
@@ -120,14 +124,18 @@ typedef void pmuctl_visitor(struct pmuctl_cpu *cpu, struct pmuctl_context *conte
 /* cpu.c */
 void pmuctl_cpu_begin(struct pmuctl_cpu *cpu);
 void pmuctl_cpu_switch(struct pmuctl_cpu *cpu, struct task_struct *next, struct pmuctl_link *link);
-void pmuctl_cpu_refresh(void *unused);
+void pmuctl_cpu_refresh(void);
 void pmuctl_cpu_vacate(struct pmuctl_cpu *cpu);
 void pmuctl_context_clock(struct pmuctl_cpu *cpu, struct pmuctl_context *context);
 void pmuctl_context_sync(struct pmuctl_cpu *cpu, struct pmuctl_context *context);
-void pmuctl_context_visit(struct pmuctl_context *context, pmuctl_visitor *visitor, void *data);
 pmuctl_visitor pmuctl_context_follow_state;
 pmuctl_visitor pmuctl_context_reset;
 pmuctl_visitor pmuctl_context_evict;
+
+/* visit.c */
+void pmuctl_context_visit(struct pmuctl_context *context, pmuctl_visitor *visitor, void *data);
+void pmuctl_refresh_all(void);
+void pmuctl_catch_up_all(void);
 
 /* multiplex.c */
 void pmuctl_multiplex_init(struct pmuctl_context *context);

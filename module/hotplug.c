@@ -25,7 +25,7 @@ static void cpu_arrives(void)
 		pmuctl_owner_take_cpu(cpu);
 	cpu->online = true;
 	pmuctl_cpu_end(cpu);
-	pmuctl_cpu_refresh(NULL);
+	pmuctl_cpu_refresh();
 }
 
 static void cpu_departs(void)

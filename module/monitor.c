@@ -169,7 +169,7 @@ void pmuctl_monitor_publish(struct pmuctl_monitor *monitor)
 	mutex_unlock(&pmuctl_monitors_mutex);
 
 	if (wide)
-		on_each_cpu(pmuctl_cpu_refresh, NULL, true);
+		pmuctl_refresh_all();
 	pmuctl_netlink_opened(monitor);
 }
 

@@ -209,7 +209,10 @@ static bool put_event(struct sk_buff *skb, const struct pmuctl_monitor *monitor,
 	return false;
 }
 
-/* In the reader's context, with the monitor kept listed by the mutex. */
+/*
+ * In the reader's context, with the monitor kept listed by the mutex. Not under the
+ * monitor's own, which its user could hold up: so times can straddle a reset.
+ */
 static int fill_monitor(struct sk_buff *skb, void *data)
 {
 	struct pmuctl_monitor *monitor = data;

@@ -59,8 +59,10 @@ static void on_fork(void *unused, struct task_struct *child, compat_clone_flags 
 static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,
 		    struct linux_binprm *binprm)
 {
+	struct pmuctl_monitor *started = NULL;
 	struct pmuctl_link *link;
 	unsigned long flags;
+	bool several = false;
 
 	if (pmuctl_access_exec_is_secret()) {
 		local_irq_save(flags);
@@ -77,9 +79,15 @@ static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,
 		WRITE_ONCE(link->tid, link->pid);
 		pmuctl_thread_row_label(link, task->comm);
 		if (atomic_cmpxchg(&monitor->state, PMUCTL_AWAITING_EXEC, PMUCTL_STARTED) ==
-		    PMUCTL_AWAITING_EXEC)
-			pmuctl_monitor_propagate(monitor);
+		    PMUCTL_AWAITING_EXEC) {
+			several = started;
+			started = monitor;
+		}
 	}
+	if (several)
+		pmuctl_catch_up_all();
+	else if (started)
+		pmuctl_monitor_propagate(started);
 	rcu_read_unlock();
 }
 

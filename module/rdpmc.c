@@ -39,7 +39,7 @@ static void take_census(void *data)
 	cpumask_set_cpu(smp_processor_id(), census->cpus);
 	/* Wipe what other tasks have left in the counters. */
 	if (pmuctl_rdpmc_allowed(current))
-		pmuctl_cpu_refresh(NULL);
+		pmuctl_cpu_refresh();
 }
 
 /* Make every CPU that has @mm loaded look at its count again. */

@@ -230,10 +230,10 @@ u32 pmuctl_tasks_attach(struct pmuctl_monitor *monitor, struct task_struct *task
 
 	/* A task that is running now will not pass the switch probe first. */
 	if (process || task != current) {
-		on_each_cpu(pmuctl_cpu_refresh, NULL, true);
+		pmuctl_refresh_all();
 	} else {
 		local_irq_disable();
-		pmuctl_cpu_refresh(NULL);
+		pmuctl_cpu_refresh();
 		local_irq_enable();
 	}
 	return reason;
@@ -294,7 +294,7 @@ void pmuctl_tasks_let_go(bool exiting)
 	if (list_empty(&gone))
 		return;
 
-	pmuctl_cpu_refresh(NULL);
+	pmuctl_cpu_refresh();
 	list_for_each_entry_safe(link, following, &gone, node) {
 		if (link->row)
 			WRITE_ONCE(link->row->exited, true);

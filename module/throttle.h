@@ -17,8 +17,9 @@
 #define WINDOW_CYCLES		(CYCLES_PER_MS * WINDOW_MS)
 /* With a tenth to spare, so that the highest frequency is not throttled by its jitter. */
 #define WINDOW_INTERRUPTS	(PMUCTL_MAX_FREQUENCY / MSEC_PER_SEC * WINDOW_MS * 11 / 10)
-/* No interrupt takes this long to come round again: 200 us. */
-#define STORM_GAP_CYCLES	(WINDOW_CYCLES / 50)
+/* No interrupt takes this long to come round again. */
+#define STORM_GAP_NS		(200 * NSEC_PER_USEC)
+#define STORM_GAP_CYCLES	(CYCLES_PER_MS / (NSEC_PER_MSEC / STORM_GAP_NS))
 
 /* Book @interrupts, and the work since the TSC read @began. Returns the TSC now. */
 static __always_inline u64 pmuctl_throttle_pay(struct pmuctl_cpu *cpu, u64 began, u32 interrupts)
@@ -71,16 +72,19 @@ static inline u64 pmuctl_throttle_nmi_began(struct pmuctl_cpu *cpu, const struct
 }
 
 /*
- * Likewise for a tick that came @late nanoseconds after it was due: in a storm, from
- * then. An idle CPU wakes late, and has nothing better to do.
+ * Likewise for a tick: in a storm, from when it was due. An idle CPU wakes late, and
+ * has nothing better to do.
  */
 static inline u64 pmuctl_throttle_tick_began(struct pmuctl_cpu *cpu, const struct pt_regs *regs,
-					     u64 began, s64 late)
+					     u64 began)
 {
+	s64 late;
+
 	if (!regs || !pmuctl_stood_still(&cpu->last_tick_registers, regs) ||
 	    (is_idle_task(current) && !need_resched()))
 		return began;
-	return began - clamp_t(s64, late, 0, NSEC_PER_MSEC) * CYCLES_PER_MS / NSEC_PER_MSEC;
+	late = ktime_sub(ktime_get(), hrtimer_get_expires(&cpu->timer));
+	return began - clamp_t(s64, late, 0, STORM_GAP_NS) * CYCLES_PER_MS / NSEC_PER_MSEC;
 }
 
 #endif /* PMUCTL_THROTTLE_H */

@@ -143,7 +143,7 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 
 	pmuctl_cpu_begin(cpu);
 	if (cpu->clock_sampling)
-		unpaid = pmuctl_throttle_tick_began(cpu, regs, unpaid, cpu->now - cpu->timer_at);
+		unpaid = pmuctl_throttle_tick_began(cpu, regs, unpaid);
 	cpu->timer_at = 0;
 	if ((s64)(cpu->chores_at - cpu->now) < SLACK)
 		do_chores(cpu, regs);

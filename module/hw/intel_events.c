@@ -3,8 +3,8 @@
  * Which of Intel's counters can count which event. On the wrong counter an
  * event gives a wrong count, and no error.
  */
+#include <linux/cpu.h>
 #include <linux/kernel.h>
-#include <linux/sched/smt.h>
 #include <asm/cpufeature.h>
 
 #include "vendor.h"
@@ -50,6 +50,7 @@ static const struct rule {
 	u16 generations;
 	u8 first_event, last_event, unit_mask;
 	u16 counters;
+	u8 ignored_bits;	/* of the event's unit mask */
 } rules[] = {
 	{ ANY & ~(GLC | LNC | PNC),	0xb7, 0xb7, 0x00, NEEDS_REGISTER },
 	{ SNB | IVB | HSW | BDW | SKL | ICL, 0xbb, 0xbb, 0x00, NEEDS_REGISTER },
@@ -69,8 +70,8 @@ static const struct rule {
 	{ IVB | HSW | BDW | LNC,	0x48, 0x48, 0x01, BIT(2) },
 	{ SNB,				0xa3, 0xa3, 0x02, BIT(2) },
 	{ SNB,				0xa3, 0xa3, 0x06, BIT(2) },
-	{ IVB | HSW | BDW | LNC,	0xa3, 0xa3, 0x08, BIT(2) },
-	{ IVB | HSW | BDW | LNC,	0xa3, 0xa3, 0x0c, BIT(2) },
+	{ IVB | HSW | LNC,		0xa3, 0xa3, 0x08, BIT(2), 0x04 },
+	{ BDW,				0xa3, 0xa3, 0x08, BIT(2), 0xf7 },
 	{ GLC | LNC,			0xa4, 0xa4, 0x04, BIT(0) },
 	{ GLC | LNC,			0xa4, 0xa4, 0x08, BIT(0) },
 	{ GLC | LNC,			0xcd, 0xcd, 0x02, BIT(0) },
@@ -78,8 +79,12 @@ static const struct rule {
 	{ LNC,				0x75, 0x75, 0x01, BIT(2) },
 	{ LNC,				0xa4, 0xa4, 0x10, BIT(3) },
 	{ LNC,				0xb1, 0xb1, 0x01, BIT(3) },
+	{ OTHER,			0x75, 0x75, 0x01, BIT(0) },
+	{ OTHER,			0x75, 0x75, 0x02, BIT(1) },
+	{ OTHER,			0xd3, 0xd3, 0x20, BIT(0), 0x03 },
 	/* The rest matter only when the user names counters beyond the first four. */
-	{ ICL | GLC,			0x01, 0x8f, 0x00, FIRST_FOUR },
+	{ ICL | GLC | PNC,		0x01, 0x8f, 0x00, FIRST_FOUR },
+	{ PNC,				0xb2, 0xb2, 0x00, FIRST_FOUR },
 	{ ICL,				0xa8, 0xbd, 0x00, FIRST_FOUR },
 	{ ICL,				0xe0, 0xf4, 0x00, FIRST_FOUR },
 	{ SNB | IVB | HSW | ICL | GLC,	0xa3, 0xa3, 0x00, FIRST_FOUR },
@@ -99,7 +104,7 @@ static const struct rule *find_rule(u64 config, u32 core_type)
 	for (rule = rules; rule < rules + ARRAY_SIZE(rules); rule++)
 		if (rule->generations & wanted &&
 		    event >= rule->first_event && event <= rule->last_event &&
-		    (!rule->unit_mask || rule->unit_mask == unit_mask))
+		    (!rule->unit_mask || rule->unit_mask == (unit_mask & ~rule->ignored_bits)))
 			return rule;
 	return NULL;
 }
@@ -153,7 +158,7 @@ static u32 intel_restrict_event(const struct pmuctl_event *event, struct pmuctl_
 		return 0;
 	if (rule->counters == NEEDS_REGISTER)
 		return PMUCTL_REASON_EXTRA_REGISTER;
-	if (rule->counters == CORRUPTS_SIBLING && sched_smt_active())
+	if (rule->counters == CORRUPTS_SIBLING && cpu_smt_possible())
 		return PMUCTL_REASON_ERRATUM;
 	encoding->counters &= rule->counters == CORRUPTS_SIBLING ? FIRST_FOUR : rule->counters;
 	return 0;

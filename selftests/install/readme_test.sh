@@ -14,7 +14,7 @@ tells_first()
 {
 	local output=$scratch/said status=0
 
-	as_written README.md "$1" >"$output" 2>&1 || status=$?
+	(set +x && as_written README.md "$1" >"$output" 2>&1) || status=$?
 	cat "$output"
 	test $status = 0
 	head -n 1 "$output" | grep 'will be installed'
@@ -30,6 +30,8 @@ demo()
 
 tests()
 {
+	# The root, and the logs in it, are gone by the time that anybody reads this.
+	trap 'grep -B 12 -e "^ *not ok" -e "^ *FAIL:" "$scratch/said" >>"$scratch/remark" || :' EXIT
 	tells_first 'make test'
 	grep -E '^[1-9][0-9]* passed, 0 failed$' "$scratch/said" >"$scratch/remark"
 }

@@ -10,7 +10,9 @@
 #define MAX_COUNTERS	8
 
 /* The unit masks that some rule of either driver names, and one that none does. */
-static const uint8_t unit_masks[] = { 0x01, 0x02, 0x03, 0x04, 0x06, 0x08, 0x0c, 0x10, 0x14, 0x40, 0x81 };
+static const uint8_t unit_masks[] = {
+	0x01, 0x02, 0x03, 0x04, 0x06, 0x08, 0x0c, 0x0d, 0x10, 0x14, 0x40, 0x81,
+};
 
 /* The general counter that a running event is on, as a set; empty for a fixed one. */
 static uint32_t counter_of(int fd)
