@@ -12,6 +12,8 @@
 #define MOST_PER_TASK	1024
 /* No record of a task is smaller. Seeing this much shows that the measure works. */
 #define LEAST_PER_TASK	32L
+/* Our record takes 96 bytes. Of a dead thread's, the kernel keeps up to 40 for a while. */
+#define LEAK_PER_THREAD	48L
 
 static struct script root, elder, younger;
 static struct gate arrivals, departure;
@@ -155,7 +157,7 @@ static long bytes_left_by_a_thread(struct __test_metadata *_metadata)
 TEST_F(crowd, a_thousand_live_threads)
 {
 	pid_t pid = spawn_threads();
-	long left = LEAST_PER_TASK;
+	long left = LEAK_PER_THREAD;
 
 	/* The kernel keeps some memory from the first such crowd. */
 	must(kill(pid, SIGCONT));
@@ -163,9 +165,9 @@ TEST_F(crowd, a_thousand_live_threads)
 	end_process(pid);
 
 	/* Now and then it keeps some from a later one. A leak of ours would show in every one. */
-	for (int crowd = 0; crowd < 4 && left >= LEAST_PER_TASK; crowd++)
+	for (int crowd = 0; crowd < 4 && left >= LEAK_PER_THREAD; crowd++)
 		left = bytes_left_by_a_thread(_metadata);
-	EXPECT_LT(left, LEAST_PER_TASK);
+	EXPECT_LT(left, LEAK_PER_THREAD);
 }
 
 /* And this is the module's alone. */
