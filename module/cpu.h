@@ -45,8 +45,8 @@ struct pmuctl_cpu {
 	struct hrtimer timer;
 
 	/* visit.c */
-	u64 resting_until;	/* 0 if it is not */
-	u64 served_ticket;
+	u64 booked_until;	/* CLOCK_MONOTONIC */
+	u64 served_ticket;	/* the last request that a refresh here has met */
 
 	/* throttle.h */
 	u64 throttled_at;	/* 0 if it is not */
@@ -134,8 +134,9 @@ pmuctl_visitor pmuctl_context_evict;
 
 /* visit.c */
 void pmuctl_context_visit(struct pmuctl_context *context, pmuctl_visitor *visitor, void *data);
-void pmuctl_refresh_all(void);
-void pmuctl_catch_up_all(void);
+void pmuctl_context_change(struct pmuctl_context *context, pmuctl_visitor *visitor, void *data);
+void pmuctl_refresh_all(const struct pmuctl_monitor *monitor);
+void pmuctl_catch_up(bool elsewhere);
 
 /* multiplex.c */
 void pmuctl_multiplex_init(struct pmuctl_context *context);

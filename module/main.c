@@ -24,23 +24,23 @@ static int __init pmuctl_init(void)
 	error = pmuctl_hotplug_init();
 	if (error)
 		goto undo_errand;
-	error = pmuctl_netlink_init();
-	if (error)
-		goto undo_hotplug;
 	pmuctl_workqueue = alloc_workqueue("pmuctl", WQ_UNBOUND, 0);
 	if (!pmuctl_workqueue) {
 		error = -ENOMEM;
-		goto undo_netlink;
+		goto undo_hotplug;
 	}
-	error = pmuctl_device_init();
+	error = pmuctl_netlink_init();
 	if (error)
 		goto undo_workqueue;
+	error = pmuctl_device_init();
+	if (error)
+		goto undo_netlink;
 	return 0;
 
-undo_workqueue:
-	destroy_workqueue(pmuctl_workqueue);
 undo_netlink:
 	pmuctl_netlink_exit();
+undo_workqueue:
+	destroy_workqueue(pmuctl_workqueue);
 undo_hotplug:
 	pmuctl_hotplug_exit();
 undo_errand:
@@ -52,10 +52,11 @@ static void __exit pmuctl_exit(void)
 {
 	pmuctl_device_exit();
 	pmuctl_hooks_exit();
-	/* Closed monitors reach the workqueue after a grace period. */
+	/* Closed monitors reach the workqueue after a grace period. Until then they can have news. */
 	rcu_barrier();
-	destroy_workqueue(pmuctl_workqueue);
+	flush_workqueue(pmuctl_workqueue);
 	pmuctl_netlink_exit();
+	destroy_workqueue(pmuctl_workqueue);
 	pmuctl_hotplug_exit();
 	pmuctl_errand_exit();
 }

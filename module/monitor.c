@@ -169,7 +169,7 @@ void pmuctl_monitor_publish(struct pmuctl_monitor *monitor)
 	mutex_unlock(&pmuctl_monitors_mutex);
 
 	if (wide)
-		pmuctl_refresh_all();
+		pmuctl_refresh_all(monitor);
 	pmuctl_netlink_opened(monitor);
 }
 
@@ -177,14 +177,14 @@ void pmuctl_monitor_publish(struct pmuctl_monitor *monitor)
  * pmuctl_monitor_propagate() - make every context follow the monitor's state
  * @monitor: started or stopped just now
  *
- * Context: task, with interrupts on. It does not sleep.
+ * Context: may sleep.
  */
 void pmuctl_monitor_propagate(struct pmuctl_monitor *monitor)
 {
 	struct pmuctl_context *context;
 
 	for_each_context(context, monitor)
-		pmuctl_context_visit(context, pmuctl_context_follow_state, NULL);
+		pmuctl_context_change(context, pmuctl_context_follow_state, NULL);
 }
 
 /**
@@ -202,7 +202,7 @@ int pmuctl_monitor_reset(struct pmuctl_monitor *monitor)
 		return -EINTR;
 	monitor->epoch++;
 	for_each_context(context, monitor)
-		pmuctl_context_visit(context, pmuctl_context_reset, &monitor->epoch);
+		pmuctl_context_change(context, pmuctl_context_reset, &monitor->epoch);
 	mutex_unlock(&monitor->mutex);
 	return 0;
 }
@@ -251,7 +251,7 @@ void pmuctl_monitor_destroy(struct pmuctl_monitor *monitor)
 	/* Contexts first: one on a CPU points to a link. */
 	WRITE_ONCE(monitor->closing, true);
 	for_each_context(context, monitor)
-		pmuctl_context_visit(context, pmuctl_context_evict, NULL);
+		pmuctl_context_change(context, pmuctl_context_evict, NULL);
 	pmuctl_tasks_unlink(monitor);
 	pmuctl_rings_free(monitor);
 

@@ -334,21 +334,30 @@ static void pass_on_news(struct pmuctl_monitor *monitor)
 			notify(monitor, commands[news]);
 }
 
+/* A sampler can have news at every sample, and each wake-up disturbs its target. */
+#define NEWS_INTERVAL (HZ / 10)
+
+static unsigned long last_news;
+
 static void gather_news(struct work_struct *work)
 {
 	struct pmuctl_monitor *monitor;
 
+	WRITE_ONCE(last_news, jiffies);
 	mutex_lock(&pmuctl_monitors_mutex);
 	list_for_each_entry(monitor, &pmuctl_monitors, node)
 		pass_on_news(monitor);
 	mutex_unlock(&pmuctl_monitors_mutex);
 }
 
-static DECLARE_WORK(news_work, gather_news);
+static DECLARE_DELAYED_WORK(news_work, gather_news);
 
 void pmuctl_netlink_news(void)
 {
-	queue_work(pmuctl_workqueue, &news_work);
+	unsigned long since = jiffies - READ_ONCE(last_news);
+
+	queue_delayed_work(pmuctl_workqueue, &news_work,
+			   since < NEWS_INTERVAL ? NEWS_INTERVAL - since : 0);
 }
 
 void pmuctl_netlink_opened(struct pmuctl_monitor *monitor)
@@ -412,5 +421,6 @@ int pmuctl_netlink_init(void)
 
 void pmuctl_netlink_exit(void)
 {
+	cancel_delayed_work_sync(&news_work);
 	genl_unregister_family(&family);
 }

@@ -60,9 +60,10 @@ static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,
 		    struct linux_binprm *binprm)
 {
 	struct pmuctl_monitor *started = NULL;
+	struct pmuctl_context *context;
 	struct pmuctl_link *link;
 	unsigned long flags;
-	bool several = false;
+	bool several = false, elsewhere = false;
 
 	if (pmuctl_access_exec_is_secret()) {
 		local_irq_save(flags);
@@ -82,12 +83,14 @@ static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,
 		    PMUCTL_AWAITING_EXEC) {
 			several = started;
 			started = monitor;
+			elsewhere |= !monitor->sole;
 		}
 	}
 	if (several)
-		pmuctl_catch_up_all();
+		pmuctl_catch_up(elsewhere);
 	else if (started)
-		pmuctl_monitor_propagate(started);
+		for_each_context(context, started)
+			pmuctl_context_visit(context, pmuctl_context_follow_state, NULL);
 	rcu_read_unlock();
 }
 

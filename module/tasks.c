@@ -230,7 +230,7 @@ u32 pmuctl_tasks_attach(struct pmuctl_monitor *monitor, struct task_struct *task
 
 	/* A task that is running now will not pass the switch probe first. */
 	if (process || task != current) {
-		pmuctl_refresh_all();
+		pmuctl_refresh_all(monitor);
 	} else {
 		local_irq_disable();
 		pmuctl_cpu_refresh();

@@ -1,72 +1,116 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Passes that a task asks of any CPU. One takes time in proportion to the monitors
- * there, and a stream of IPIs would keep even that CPU's timers from running. So
- * after a long one, the CPU is left alone for three times as long.
+ * Passes that a task asks of any CPU.
+ *
+ * One that changes what is counting takes time in proportion to the monitors there,
+ * and a stream of them would keep even that CPU's timers from running. So ordinary
+ * users' may have a quarter of another CPU's time, and beyond that they queue.
  */
 #include <linux/delay.h>
 #include <linux/sched/clock.h>
 
 #include "cpu.h"
 
-#define LONG_PASS	(20 * NSEC_PER_USEC)
-/* A pass that seems to call for more was interrupted by a hypervisor. */
-#define MAX_REST	(5 * NSEC_PER_MSEC)
+/* Booked time that makes nobody wait, so that a few calls in a row never do. */
+#define CREDIT		NSEC_PER_MSEC
+/* A pass that seems longer was interrupted by a hypervisor. */
+#define LONGEST_PASS	(2 * NSEC_PER_MSEC)
 
 struct visit {
 	struct pmuctl_context *context;
 	pmuctl_visitor *visitor;
 	void *data;
-	u32 wait;	/* nanoseconds, before asking again */
 	bool done;
 };
 
-struct refresh {
-	u64 ticket;
-	u32 wait;	/* likewise; any CPU may set it */
-};
-
+static DEFINE_MUTEX(turnstile);
 static atomic64_t last_ticket;
 
-/* Whether this CPU is resting, and if so for how long still. */
-static bool is_resting(const struct pmuctl_cpu *cpu, u32 *wait)
+/* Book the pass that has just ended, and three times as long for the CPU's own work. */
+static void book_pass(struct pmuctl_cpu *cpu)
 {
-	u64 left;
+	u64 took = clamp_t(s64, sched_clock() - cpu->now, 0, LONGEST_PASS);
 
-	if (likely(!cpu->resting_until))
-		return false;
-	left = cpu->resting_until - sched_clock();
-	if (!left || left > MAX_REST)
-		return false;
-	WRITE_ONCE(*wait, left);
-	return true;
+	WRITE_ONCE(cpu->booked_until, max(cpu->booked_until, ktime_get_ns() - took) + 4 * took);
 }
 
-static void rest_after_pass(struct pmuctl_cpu *cpu)
+/* How long a caller has to wait for this CPU, if positive. */
+static s64 overdraft(const struct pmuctl_cpu *cpu)
 {
-	u64 now = sched_clock();
-	s64 took = now - cpu->now;
-
-	cpu->resting_until = took < LONG_PASS ? 0 : now + min_t(s64, 3 * took, MAX_REST);
+	return READ_ONCE(cpu->booked_until) - ktime_get_ns() - CREDIT;
 }
 
-static __always_inline void visit_here(struct pmuctl_cpu *cpu, struct visit *visit)
+/* Whoever has waited once is served, so nobody starves. */
+static void call_in_turn(u32 id, smp_call_func_t function, void *data)
 {
+	const struct pmuctl_cpu *cpu = per_cpu_ptr(pmuctl_cpus, id);
+	s64 wait;
+
+	/* Or any number of threads could be between the look and the call. */
+	preempt_disable();
+	wait = overdraft(cpu);
+	if (wait <= 0)
+		smp_call_function_single(id, function, data, true);
+	preempt_enable();
+	if (wait <= 0)
+		return;
+
+	mutex_lock(&turnstile);
+	wait = overdraft(cpu);
+	if (wait > 0)
+		fsleep(DIV_ROUND_UP(wait, NSEC_PER_USEC));
+	smp_call_function_single(id, function, data, true);
+	mutex_unlock(&turnstile);
+}
+
+static void visit_here(void *data)
+{
+	struct pmuctl_cpu *cpu = pmuctl_this_cpu();
+	struct visit *visit = data;
+
+	if (READ_ONCE(visit->context->cpu) != cpu->id)
+		return;
 	pmuctl_cpu_begin(cpu);
 	visit->visitor(cpu, visit->context, visit->data);
 	pmuctl_cpu_end(cpu);
 	visit->done = true;
 }
 
-static void visit_from_afar(void *data)
+static void visit_and_book(void *data)
 {
-	struct pmuctl_cpu *cpu = pmuctl_this_cpu();
 	struct visit *visit = data;
 
-	if (READ_ONCE(visit->context->cpu) != cpu->id || is_resting(cpu, &visit->wait))
-		return;
-	visit_here(cpu, visit);
-	rest_after_pass(cpu);
+	visit_here(visit);
+	if (visit->done)
+		book_pass(pmuctl_this_cpu());
+}
+
+static __always_inline void pay_visit(struct visit *visit, bool paced)
+{
+	struct pmuctl_context *context = visit->context;
+	int id;
+
+	do {
+		local_irq_disable();
+		id = READ_ONCE(context->cpu);
+		if (id == smp_processor_id()) {
+			visit_here(visit);
+		} else if (id < 0) {
+			raw_spin_lock(&context->lock);
+			/* Pairs with the release in cpu.c's leave(). */
+			visit->done = smp_load_acquire(&context->cpu) < 0;
+			if (visit->done)
+				visit->visitor(NULL, context, visit->data);
+			raw_spin_unlock(&context->lock);
+		}
+		local_irq_enable();
+		if (visit->done || id < 0)
+			continue;
+		if (paced && !context->monitor->privileged)
+			call_in_turn(id, visit_and_book, visit);
+		else
+			smp_call_function_single(id, visit_here, visit, true);
+	} while (!visit->done);
 }
 
 /**
@@ -79,62 +123,69 @@ static void visit_from_afar(void *data)
  */
 void pmuctl_context_visit(struct pmuctl_context *context, pmuctl_visitor *visitor, void *data)
 {
-	struct visit visit = { context, visitor, data };
-	int id;
-
-	do {
-		if (unlikely(visit.wait))
-			udelay(DIV_ROUND_UP(visit.wait, NSEC_PER_USEC));
-		visit.wait = 0;
-
-		local_irq_disable();
-		id = READ_ONCE(context->cpu);
-		if (id == smp_processor_id()) {
-			visit_here(pmuctl_this_cpu(), &visit);
-		} else if (id < 0) {
-			raw_spin_lock(&context->lock);
-			/* Pairs with the release in cpu.c's leave(). */
-			visit.done = smp_load_acquire(&context->cpu) < 0;
-			if (visit.done)
-				visitor(NULL, context, data);
-			raw_spin_unlock(&context->lock);
-		}
-		local_irq_enable();
-		if (!visit.done && id >= 0)
-			smp_call_function_single(id, visit_from_afar, &visit, true);
-	} while (!visit.done);
+	pay_visit(&(struct visit){ context, visitor, data }, false);
 }
 
-/* One refresh serves all who had asked by the time that it began. */
-static void refresh_here(void *data)
+/**
+ * pmuctl_context_change() - likewise, for a function that starts or stops the context
+ * @context: any
+ * @visitor: as for pmuctl_context_visit()
+ * @data: for @visitor
+ *
+ * Context: may sleep.
+ */
+void pmuctl_context_change(struct pmuctl_context *context, pmuctl_visitor *visitor, void *data)
+{
+	pay_visit(&(struct visit){ context, visitor, data }, true);
+}
+
+static void refresh_here(void *unused)
+{
+	pmuctl_cpu_refresh();
+}
+
+static void refresh_and_book(void *unused)
 {
 	struct pmuctl_cpu *cpu = pmuctl_this_cpu();
-	struct refresh *refresh = data;
-
-	if (!cpu->online || cpu->served_ticket >= refresh->ticket || is_resting(cpu, &refresh->wait))
-		return;
 	/* Pairs with the increment in pmuctl_refresh_all(), which follows the caller's changes. */
-	cpu->served_ticket = atomic64_read_acquire(&last_ticket);
-	pmuctl_cpu_refresh();
-	rest_after_pass(cpu);
+	u64 ticket = atomic64_read_acquire(&last_ticket);
+
+	if (cpu->online) {
+		pmuctl_cpu_refresh();
+		book_pass(cpu);
+	}
+	/* Pairs with the acquire there. */
+	smp_store_release(&cpu->served_ticket, ticket);
+}
+
+static void refresh_if_free(void *unused)
+{
+	if (overdraft(pmuctl_this_cpu()) <= 0)
+		refresh_and_book(NULL);
 }
 
 /**
  * pmuctl_refresh_all() - pmuctl_cpu_refresh() on every CPU
+ * @monitor: for whose sake
  *
  * Context: may sleep.
  */
-void pmuctl_refresh_all(void)
+void pmuctl_refresh_all(const struct pmuctl_monitor *monitor)
 {
-	struct refresh refresh = { .ticket = atomic64_inc_return(&last_ticket) };
+	u64 ticket;
+	u32 id;
 
-	for (;;) {
-		on_each_cpu(refresh_here, &refresh, true);
-		if (!refresh.wait)
-			return;
-		fsleep(DIV_ROUND_UP(refresh.wait, NSEC_PER_USEC));
-		refresh.wait = 0;
+	if (monitor->privileged) {
+		on_each_cpu(refresh_here, NULL, true);
+		return;
 	}
+
+	ticket = atomic64_inc_return(&last_ticket);
+	on_each_cpu(refresh_if_free, NULL, true);
+	for_each_online_cpu(id)
+		/* Pairs with the release in refresh_and_book(). */
+		if (smp_load_acquire(&per_cpu_ptr(pmuctl_cpus, id)->served_ticket) < ticket)
+			call_in_turn(id, refresh_and_book, NULL);
 }
 
 static void catch_up_here(void *unused)
@@ -151,13 +202,21 @@ static void catch_up_here(void *unused)
 }
 
 /**
- * pmuctl_catch_up_all() - start the contexts of tasks' monitors that have been started
+ * pmuctl_catch_up() - start the contexts of the monitors that an exec has started
+ * @elsewhere: whether any of those can have a task on another CPU
  *
  * One pass on a CPU, where a visit for each monitor would be one each.
  *
  * Context: task, with interrupts on. It does not sleep.
  */
-void pmuctl_catch_up_all(void)
+void pmuctl_catch_up(bool elsewhere)
 {
-	on_each_cpu(catch_up_here, NULL, true);
+	preempt_disable();
+	/* This CPU comes last, so that the wait for the others is not counted. */
+	if (elsewhere)
+		smp_call_function(catch_up_here, NULL, true);
+	local_irq_disable();
+	catch_up_here(NULL);
+	local_irq_enable();
+	preempt_enable();
 }

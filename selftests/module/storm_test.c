@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* However often samples are asked for, the CPU gets on with its work, and says what it skipped. */
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/time.h>
 
 #include "common/harness.h"
@@ -93,7 +94,7 @@ TEST(storm_outside_the_handler)
 {
 	int module;
 
-	NEED(NEED_SAMPLING | NEED_UNLOAD | NEED_CLOCK);
+	NEED(NEED_SAMPLING | NEED_COUNTERS | NEED_UNLOAD | NEED_CLOCK);
 	module = open_module_file("pmuctl_slow_interrupts.ko");
 	if (module < 0)
 		SKIP(return, "needs pmuctl_slow_interrupts.ko");
@@ -132,9 +133,19 @@ TEST(storm_outside_the_tick)
 	EXPECT_GT(capture.throttled, 0);
 }
 
+static long preemptions(void)
+{
+	struct rusage usage;
+
+	must(getrusage(RUSAGE_THREAD, &usage));
+	return usage.ru_nivcsw;
+}
+
 /* A tick goes through every monitor, which takes longer than the period of the one that samples. */
 TEST(storm_of_clock_ticks)
 {
+	long before;
+
 	NEED(NEED_CLOCK);
 	pin_to_cpu(test_cpu(0));
 	for (int i = 0; i < NR_CLOCK_MONITORS; i++) {
@@ -148,7 +159,10 @@ TEST(storm_of_clock_ticks)
 	request();
 	add_clock(&mon, device_info(-1).min_clock_period);
 	capture_open(&capture, &mon);
+	before = preemptions();
 	counted_spin(mon.fd, 25000000);
+	/* Every tick is late and loses a sample, and a kernel thread tells of that only now and then. */
+	EXPECT_LT(preemptions() - before, 50);
 	capture_drain(&capture);
 
 	/* An instruction takes a nanosecond, and sampling may have a quarter of the time. */
