@@ -5,7 +5,7 @@
 import re
 from pathlib import Path
 
-from harness import BUILD, contains, equal
+from harness import BUILD, between, contains, equal
 from recording import (PERIOD, SAMPLES, ending_in, host_command, main, messages, near, only, stacks,
                        summary)
 
@@ -158,7 +158,8 @@ def test_late_interrupts():
     yield f"vmctl set late={PERIOD * 3 // 2}; rec late profiled-static deep 1; vmctl set late=0"
     figures = summary("late", "samples were lost to late interrupts; raise -c, or lower -F")
     contains(messages("late"), f" {figures['lost']} samples were lost")
-    near(figures["samples"] + figures["lost"], 4 * SAMPLES)
+    # The C library's start adds up to three periods.
+    between(figures["samples"] + figures["lost"], 4 * SAMPLES - 2, 4 * SAMPLES + 5)
     stacks("late", warning=f"{figures['lost']} samples were lost")
 
 

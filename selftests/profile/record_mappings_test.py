@@ -37,7 +37,8 @@ def test_libraries_come_and_go():
 
 def test_brief_children():
     yield "on_both_cpus; rec children -g profiled children $W/profiled-static"
-    found, gap = stacks_and_gap("children")
+    # Debian 13's C library takes three periods to start a static program, without frame pointers.
+    found, gap = stacks_and_gap("children", perhaps=["chains broke in"])
     # Each child has a period of its own on each CPU, and may leave the last one unfinished.
     only(found, "profiled-static;libc;main;brief", 4 * SAMPLES, 22 + gap)
 

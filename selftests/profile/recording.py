@@ -68,15 +68,15 @@ def messages(name, status=0):
     return text
 
 
-def summary(name, *warnings, status=0):
-    """The figures in the last line. Each warning must come before it, and nothing else."""
+def summary(name, *warnings, status=0, perhaps=()):
+    """The figures in the last line. Before it must come each warning, and only perhaps others."""
     *before, last = messages(name, status).splitlines()
     found = SUMMARY.fullmatch(last)
     assert found, f"{name}: the last line is {last!r}"
     if warnings != (...,):
         contains("\n".join(before), *warnings)
         for line in before:
-            assert any(warning in line for warning in warnings), f"{name}: unexpected {line!r}"
+            assert any(text in line for text in (*warnings, *perhaps)), f"{name}: unexpected {line!r}"
     return {key: int(value) if value and value.isdigit() else value
             for key, value in found.groupdict().items()}
 
@@ -109,10 +109,10 @@ def stacks(name, *options, warning=""):
     return found
 
 
-def stacks_and_gap(name):
+def stacks_and_gap(name, perhaps=()):
     """The stacks of a recording on both CPUs, and how many samples throttling took from them."""
     gap = summary(name, ...)["throttled"]
-    summary(name, *["sampling was throttled"] * bool(gap))
+    summary(name, *["sampling was throttled"] * bool(gap), perhaps=perhaps)
     return stacks(name, warning="throttled" if gap else ""), gap
 
 
