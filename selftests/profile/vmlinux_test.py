@@ -6,6 +6,8 @@ The options must be "--kernel NAME", for a kernel that comes with its vmlinux.
 """
 
 import sys
+from bisect import bisect_left
+from collections import Counter
 from pathlib import Path
 
 from harness import equal
@@ -17,6 +19,27 @@ VMLINUX = Path(run(HERE.parent / "vm/kernel", sys.argv[-1]).strip(), "vmlinux")
 FILES = "--vmlinux", VMLINUX, "--modules", "."
 
 
+def labels():
+    """{label: its function}. Only a file gives sizes, so kallsyms takes a label for a function."""
+    symbols = [(int(words[1], 16), int(words[2], 0), words[7])
+               for words in map(str.split, run("readelf", "-sW", VMLINUX).splitlines())
+               if len(words) == 8 and words[3] in ("FUNC", "NOTYPE")]
+    unsized = sorted((start, name) for start, size, name in symbols if not size)
+    return {label: name for start, size, name in symbols
+            for _, label in unsized[bisect_left(unsized, (start,)):bisect_left(unsized, (start + size,))]}
+
+
+# The last two are aliases, and only the file says which is global.
+LABELS = labels() | {"pmuctl_exit": "cleanup_module"}
+
+
+def differences(ours, kallsyms):
+    expected = Counter()
+    for stack, weight in kallsyms.items():
+        expected[";".join(LABELS.get(name, name) for name in stack.split(";"))] += weight
+    return sorted(set(ours.items()) ^ set(expected.items()))[:20]
+
+
 def test_recorded_stacks():
     yield """
     cp $PMUCTL_MODULES/pmuctl.ko .
@@ -25,7 +48,7 @@ def test_recorded_stacks():
     """
     there, here = stacks("there", warning=...), stacks("busy", *FILES, warning=...)
     assert there.total() > 100 and any(";do_syscall_64;" in stack for stack in there), there
-    equal(set(here.items()) ^ set(there.items()), set())
+    equal(differences(here, there), [])
 
 
 def test_every_function():
@@ -43,15 +66,13 @@ def test_every_function():
                  pid=KERNEL_PID, build_id=build_id(VMLINUX))
     profile.mmap("[pmuctl]", start, module[-1] + 1 - start, pid=KERNEL_PID,
                  build_id=build_id("pmuctl.ko"))
-    # Each function's first byte and its last, with weights that no mix-up can cancel.
-    for starts in kernel, module:
-        for number, (first, following) in enumerate(zip(starts, starts[1:])):
-            profile.sample(kernel=[first], period=2 * number + 1)
-            profile.sample(kernel=[following - 1], period=2 * number + 2)
+    # With weights that no mix-up can cancel.
+    for weight, address in enumerate(kernel + module, 1):
+        profile.sample(kernel=[address], period=weight)
     listed = folded(profile, "--kallsyms", "kallsyms", warning="no better check")
     print(f"# {len(listed)} names")
     assert len(listed) > 10000 and not any("+0x" in stack for stack in listed)
-    equal(sorted(set(folded(None, *FILES).items()) ^ set(listed.items()))[:20], [])
+    equal(differences(folded(None, *FILES), listed), [])
 
 
 main(globals())

@@ -227,9 +227,14 @@ static void *live_briefly(void *unused)
 static pthread_t start_thread(void *(*function)(void *), void *argument)
 {
 	pthread_t thread;
+	int error;
 
-	if (pthread_create(&thread, NULL, function, argument))
-		fatal("a worker cannot create a thread");
+	/* The kernel says EAGAIN while another thread is in an exec, which will end this one. */
+	for (int tries = 0; (error = pthread_create(&thread, NULL, function, argument)); tries++) {
+		if (error != EAGAIN || tries == 1000)
+			fatal("a worker cannot create a thread: %s", strerror(error));
+		sleep_ns(10 * MILLISECOND);
+	}
 	return thread;
 }
 
