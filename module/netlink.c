@@ -363,6 +363,9 @@ void pmuctl_netlink_news(void)
 void pmuctl_netlink_opened(struct pmuctl_monitor *monitor)
 {
 	notify(monitor, PMUCTL_CMD_OPENED);
+	/* The worker could not find it until now. */
+	if (READ_ONCE(monitor->news))
+		pmuctl_netlink_news();
 }
 
 void pmuctl_netlink_closed(struct pmuctl_monitor *monitor)

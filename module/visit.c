@@ -23,6 +23,12 @@ struct visit {
 	bool done;
 };
 
+struct call {
+	smp_call_func_t function;
+	void *data;
+	bool declined;
+};
+
 static DEFINE_MUTEX(turnstile);
 static atomic64_t last_ticket;
 
@@ -40,27 +46,32 @@ static s64 overdraft(const struct pmuctl_cpu *cpu)
 	return READ_ONCE(cpu->booked_until) - ktime_get_ns() - CREDIT;
 }
 
-/* Whoever has waited once is served, so nobody starves. */
-static void call_in_turn(u32 id, smp_call_func_t function, void *data)
+static void call_if_free(void *data)
 {
-	const struct pmuctl_cpu *cpu = per_cpu_ptr(pmuctl_cpus, id);
+	struct call *call = data;
+
+	call->declined = overdraft(pmuctl_this_cpu()) > 0;
+	if (!call->declined)
+		call->function(call->data);
+}
+
+/* Returns whether it had to queue. Whoever has queued is served, so nobody starves. */
+static bool call_in_turn(u32 id, smp_call_func_t function, void *data)
+{
+	struct call call = { function, data };
 	s64 wait;
 
-	/* Or any number of threads could be between the look and the call. */
-	preempt_disable();
-	wait = overdraft(cpu);
-	if (wait <= 0)
-		smp_call_function_single(id, function, data, true);
-	preempt_enable();
-	if (wait <= 0)
-		return;
+	smp_call_function_single(id, call_if_free, &call, true);
+	if (!call.declined)
+		return false;
 
 	mutex_lock(&turnstile);
-	wait = overdraft(cpu);
+	wait = overdraft(per_cpu_ptr(pmuctl_cpus, id));
 	if (wait > 0)
 		fsleep(DIV_ROUND_UP(wait, NSEC_PER_USEC));
 	smp_call_function_single(id, function, data, true);
 	mutex_unlock(&turnstile);
+	return true;
 }
 
 static void visit_here(void *data)
@@ -88,6 +99,7 @@ static void visit_and_book(void *data)
 static __always_inline void pay_visit(struct visit *visit, bool paced)
 {
 	struct pmuctl_context *context = visit->context;
+	bool queued = false;
 	int id;
 
 	do {
@@ -106,10 +118,12 @@ static __always_inline void pay_visit(struct visit *visit, bool paced)
 		local_irq_enable();
 		if (visit->done || id < 0)
 			continue;
-		if (paced && !context->monitor->privileged)
-			call_in_turn(id, visit_and_book, visit);
-		else
+		if (!paced || context->monitor->privileged)
 			smp_call_function_single(id, visit_here, visit, true);
+		else if (queued)
+			smp_call_function_single(id, visit_and_book, visit, true);
+		else
+			queued = call_in_turn(id, visit_and_book, visit);
 	} while (!visit->done);
 }
 
@@ -144,24 +158,25 @@ static void refresh_here(void *unused)
 	pmuctl_cpu_refresh();
 }
 
-static void refresh_and_book(void *unused)
+/* One refresh serves all who had asked by the time that it began. */
+static void refresh_and_book(void *data)
 {
 	struct pmuctl_cpu *cpu = pmuctl_this_cpu();
 	/* Pairs with the increment in pmuctl_refresh_all(), which follows the caller's changes. */
-	u64 ticket = atomic64_read_acquire(&last_ticket);
+	u64 latest = atomic64_read_acquire(&last_ticket);
+	const u64 *ticket = data;
 
-	if (cpu->online) {
+	if (cpu->online && cpu->served_ticket < *ticket) {
 		pmuctl_cpu_refresh();
 		book_pass(cpu);
+		/* Pairs with the acquire there. */
+		smp_store_release(&cpu->served_ticket, latest);
 	}
-	/* Pairs with the acquire there. */
-	smp_store_release(&cpu->served_ticket, ticket);
 }
 
-static void refresh_if_free(void *unused)
+static void refresh_if_free(void *ticket)
 {
-	if (overdraft(pmuctl_this_cpu()) <= 0)
-		refresh_and_book(NULL);
+	call_if_free(&(struct call){ refresh_and_book, ticket });
 }
 
 /**
@@ -181,11 +196,11 @@ void pmuctl_refresh_all(const struct pmuctl_monitor *monitor)
 	}
 
 	ticket = atomic64_inc_return(&last_ticket);
-	on_each_cpu(refresh_if_free, NULL, true);
+	on_each_cpu(refresh_if_free, &ticket, true);
 	for_each_online_cpu(id)
 		/* Pairs with the release in refresh_and_book(). */
 		if (smp_load_acquire(&per_cpu_ptr(pmuctl_cpus, id)->served_ticket) < ticket)
-			call_in_turn(id, refresh_and_book, NULL);
+			call_in_turn(id, refresh_and_book, &ticket);
 }
 
 static void catch_up_here(void *unused)

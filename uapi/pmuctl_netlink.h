@@ -35,7 +35,7 @@ enum pmuctl_command {
 	 */
 	PMUCTL_CMD_OPENED,
 	PMUCTL_CMD_CLOSED,
-	/* Each of these comes at most ten times a second for a monitor, and at its close. */
+	/* For a monitor, each of these comes up to about ten times a second. */
 	PMUCTL_CMD_LOSS,		/* a ring has begun to lose records */
 	PMUCTL_CMD_THROTTLE,
 	PMUCTL_CMD_CONFLICT,		/* a count has become invalid */
