@@ -20,7 +20,8 @@ HOT = ";example_outer;example_middle;example_hot"
 SETUP = """set -e
 cd /tmp
 driver=$PMUCTL_MODULES/pmuctl_example.ko
-record="pmuctl record -g -e instructions:k -c 20000"
+# Long enough that walking the kernel is never throttled.
+record="pmuctl record -g -e instructions:k -c 50021"
 work="$O/examples/call_driver hot 1000000 5"
 """
 BEFORE = """
