@@ -106,7 +106,7 @@ TEST(without_privilege_bare_events_are_narrowed)
 	struct pmuctl_monitor *monitor;
 	struct pmuctl_error error;
 
-	NEED(NEED_PMU);
+	NEED(NEED_PMU | NEED_COUNTERS);
 	drop_capabilities();
 	monitor = try_open("instructions,branches:u,cycles:D,task-clock,faults,cpu-clock/freq=100/", 0,
 			   config, &error);

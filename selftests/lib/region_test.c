@@ -300,7 +300,7 @@ TEST(exact_while_the_thread_is_sampled)
 	struct pmuctl_error error;
 	uint64_t samples = 0;
 
-	NEED(NEED_RDPMC | NEED_SAMPLING);
+	NEED(NEED_RDPMC | NEED_SAMPLING | NEED_COUNTERS);
 	sampler = try_open("instructions/period=50021/u", 0, config, &error);
 	ASSERT_NE(NULL, sampler)
 		TH_LOG("%s", error.message);
@@ -396,7 +396,7 @@ TEST(an_optional_event_may_be_missing)
 	NEED(NEED_PMU);
 	/* The library knows that one cannot be counted, and the module of the other. */
 	count_beside(_metadata, "LLC-loads");
-	count_beside(_metadata, device_info(-1).vendor == PMUCTL_VENDOR_AMD ? "r0003" : "r01b7");
+	count_beside(_metadata, device_info(-1).vendor == PMUCTL_VENDOR_AMD ? "r0003" : "r7f00");
 	EXPECT_TRUE(!pmuctl_regions_open(NULL, 1U << 31, NULL) && errno == EINVAL);
 }
 
